@@ -1,0 +1,1 @@
+"""The benchmarks behind run.py, and what they share."""

@@ -1,0 +1,19 @@
+perfstatctl = executable(
+  'perfstatctl',
+  files(
+    'analysis.c', 'branches.c', 'change.c', 'client.c', 'command.c', 'counts.c', 'counts_table.c', 'events.c',
+    'format.c', 'help.c', 'input.c', 'main.c', 'memory.c', 'options.c', 'output.c', 'pause.c', 'profiles.c', 'report.c', 'stat.c',
+    'status.c', 'sum.c', 'table.c', 'units_table.c', 'verbs.c',
+  ),
+  dependencies: core,
+  install: true,
+)
+
+# Meson builds a program in the directory that declares it. The link puts this one beside perfstatd.
+run_command('ln', '-sf', 'cli/perfstatctl', meson.project_build_root() / 'perfstatctl', check: true)
+
+install_data(
+  'perfstatctl.bash',
+  rename: 'perfstatctl',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+)

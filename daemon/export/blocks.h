@@ -1,0 +1,5 @@
+#pragma once
+
+#include "export/analysis.h"
+
+int analyse_blocks(const Inquiry *inquiry);

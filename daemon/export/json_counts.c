@@ -1,0 +1,130 @@
+#include "export/json_counts.h"
+
+#include "common/cgroup_path.h"
+#include "export/json_parts.h"
+
+static void put_cgroup(json_t **row, Totals *totals, int32_t id) {
+    char path[CGROUP_PATH_MAX];
+    CgroupNames names;
+    totals_cgroup_path(totals, id, path);
+    cgroup_path_names(path, &names);
+    const char *const texts[][2] = {
+        {"cgroup", path}, {"unit", names.unit}, {"pod_uid", names.pod_uid}, {"container_id", names.container_id}};
+    for (size_t i = 0; i < ELEMENTS(texts); i++)
+        if (texts[i][1][0])
+            json_put(row, texts[i][0], json_text(texts[i][1]));
+}
+
+static void put_key(json_t **row, const RowKey *key, Totals *totals) {
+    TargetKind kind = totals->kind;
+    int32_t task = kind == TARGET_CGROUPS ? 0 : key->task;
+    if (kind == TARGET_CGROUPS)
+        put_cgroup(row, totals, key->task);
+    const struct {
+        const char *name;
+        int32_t value;
+    } fields[] = {
+        {"cpu", key->place.cpu},   {"socket", key->place.socket},
+        {"die", key->place.die},   {"core", key->place.core},
+        {"node", key->place.node}, {kind == TARGET_THREAD ? "thread" : "process", task ? task : PLACE_NONE},
+    };
+    for (size_t i = 0; i < ELEMENTS(fields); i++)
+        if (fields[i].value != PLACE_NONE)
+            json_put(row, fields[i].name, json_integer(fields[i].value));
+}
+
+static void put_coverage(json_t **row, const Totals *totals, const Cell *cells, EventSet measured) {
+    double lowest = measured ? 1 : 0, highest = 0;
+    EVENT_SET_FOREACH(column, measured) {
+        double coverage = cell_coverage(&cells[column]);
+        lowest = MIN(lowest, coverage);
+        highest = MAX(highest, coverage);
+    }
+    json_put(row, "coverage", json_ratio(lowest));
+    if (highest - lowest < 1e-6)
+        return;
+
+    json_t *each = json_object();
+    EVENT_SET_FOREACH(column, measured)
+        json_put(&each, totals->labels[column].name, json_ratio(cell_coverage(&cells[column])));
+    json_put(row, "event_coverage", each);
+}
+
+static json_t *make_row(Totals *totals, const RowKey *key, const Cell *cells, EventSet measured) {
+    json_t *row = json_object(), *counts = json_object();
+    EventSet scaled = 0;
+    put_key(&row, key, totals);
+    put_coverage(&row, totals, cells, measured);
+    EVENT_SET_FOREACH(column, measured) {
+        json_put(&counts, totals->labels[column].name, json_count(cells[column].count));
+        scaled |= totals->labels[column].scale != 1 ? BIT(column) : 0;
+    }
+    json_put(&row, "counts", counts);
+
+    if (scaled) {
+        json_t *values = json_object();
+        EVENT_SET_FOREACH(column, scaled)
+            json_put(&values, totals->labels[column].name,
+                     json_real((double)cells[column].count * totals->labels[column].scale));
+        json_put(&row, "scaled", values);
+    }
+    json_put(&row, "metrics", json_object());
+    return row;
+}
+
+static json_t *make_rows(const Sheet *sheet, RollUp by) {
+    CLEANUP(rows_clear) Rows sums = {0};
+    if (rows_roll_up(&sheet->rows, by, &sums) < 0)
+        return NULL;
+
+    json_t *rows = json_array();
+    for (size_t i = 0; i < sums.keys.count; i++) {
+        const Cell *cells = rows_cells(&sums, i);
+        EventSet measured = 0;
+        bool due = false;
+        for (size_t column = 0; column < sums.width; column++) {
+            measured |= cell_is_measured(&cells[column]) ? BIT(column) : 0;
+            due |= cells[column].enabled_ns > 0;
+        }
+        if (measured || due)
+            json_push(&rows, make_row(sheet->totals, &sums.keys.items[i], cells, measured));
+    }
+    return rows;
+}
+
+static void put_units(json_t **units, const Totals *totals) {
+    for (const EventLabel *label = totals->labels; label < totals->labels + totals->column_count; label++) {
+        if (!label->unit[0] && label->scale == 1 && !label->level)
+            continue;
+        json_t *unit = json_object();
+        if (label->unit[0])
+            json_put(&unit, "unit", json_text(label->unit));
+        if (label->scale != 1)
+            json_put(&unit, "scale", json_real(label->scale));
+        if (label->level)
+            json_put(&unit, "level", json_true());
+        json_put(units, label->name, unit);
+    }
+}
+
+json_t *json_counts(const Frame *frame, const Query *query, const Host *host) {
+    json_t *document = json_identity(host), *gaps = json_array(), *units = json_object(), *groups = json_object();
+    for (unsigned bit = 0; gap_name(bit); bit++)
+        if (frame->span.gaps & BIT(bit))
+            json_push(&gaps, json_string(gap_name(bit)));
+
+    VECTOR_FOREACH(sheet, frame->sheets)
+        if (query_wants_group(query, sheet->totals)) {
+            put_units(&units, sheet->totals);
+            json_put(&groups, sheet->totals->name,
+                     json_pack("{ss so}", "state", state_name(sheet->state), "rows", make_rows(sheet, query->by)));
+        }
+
+    json_put(&document, "start", json_seconds(frame->span.start_ns));
+    json_put(&document, "end", json_seconds(frame->span.end_ns));
+    json_put(&document, "by", json_string(roll_up_name(query->by)));
+    json_put(&document, "gaps", gaps);
+    json_put(&document, "units", units);
+    json_put(&document, "groups", groups);
+    return document;
+}

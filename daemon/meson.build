@@ -1,0 +1,104 @@
+core_libraries = [
+  common,
+  libsystemd,
+  dependency('inih'),
+  dependency('libelf'),
+  dependency('libdw'),
+  dependency('liblzma'),
+  dependency('libzstd'),
+  cc.find_library('deflate', has_headers: 'libdeflate.h'),
+  cc.find_library('iberty'),
+  cc.find_library('resolv'),
+]
+
+# Every layer below the transports but kernel/, for which tests and benchmarks put in a scripted one.
+core = declare_dependency(
+  link_with: static_library(
+    'core',
+    files(
+      'pmu/branch_filter.c', 'pmu/event.c', 'pmu/family.c', 'pmu/generic.c', 'pmu/host.c', 'pmu/machine.c',
+      'pmu/missing.c', 'pmu/problem.c', 'pmu/terms.c', 'pmu/topology.c',
+      'settings/changes.c', 'settings/document.c', 'settings/edit.c', 'settings/faults.c', 'settings/keys.c',
+      'settings/layer.c', 'settings/paths.c', 'settings/settings.c', 'settings/sources.c',
+      'plan/memory_plan.c', 'plan/placement.c', 'plan/plan.c', 'plan/sampler_plan.c',
+      'symbol/binary.c', 'symbol/demangle.c', 'symbol/elf_file.c', 'symbol/elf_symbols.c', 'symbol/image.c',
+      'symbol/jit_map.c', 'symbol/kallsyms.c', 'symbol/lines.c', 'symbol/plt.c', 'symbol/resolver.c',
+      'symbol/sources.c', 'symbol/space.c', 'symbol/symbols.c',
+      'count/attach.c', 'count/catalog.c', 'count/cgroup_rows.c', 'count/cgroup_tree.c', 'count/counter.c',
+      'count/counting.c', 'count/describe.c', 'count/diagnose.c', 'count/group.c', 'count/meter.c', 'count/opening.c',
+      'count/status.c', 'count/totals.c',
+      'sample/accesses.c', 'sample/branch_type.c', 'sample/branches.c', 'sample/budget.c', 'sample/data_source.c',
+      'sample/decoder.c', 'sample/inspector.c', 'sample/pool.c', 'sample/record.c', 'sample/recording.c',
+      'sample/recording_header.c', 'sample/ring.c', 'sample/sampler.c', 'sample/sampling.c', 'sample/sideband.c',
+      'sample/slice.c', 'sample/sorter.c', 'sample/stacks.c', 'sample/tap.c', 'sample/tasks.c', 'sample/track.c',
+      'store/archive.c', 'store/collection.c', 'store/extract.c', 'store/families.c', 'store/frame.c',
+      'store/history.c', 'store/line_pruning.c', 'store/packing.c', 'store/replay.c', 'store/roster.c',
+      'store/selection.c', 'store/store.c', 'store/thinning.c', 'store/upkeep.c',
+      'export/analysis.c', 'export/analyst.c', 'export/blocks.c', 'export/branch_report.c', 'export/cache_lines.c',
+      'export/cgroup_metrics.c', 'export/data_object.c', 'export/exposition.c', 'export/folded.c',
+      'export/json_counts.c', 'export/json_parts.c', 'export/json_status.c', 'export/memory_report.c',
+      'export/metrics.c', 'export/pgo.c', 'export/places.c', 'export/plan_report.c', 'export/pprof.c',
+      'export/profile.c', 'export/query.c', 'export/ranking.c', 'export/report.c', 'export/sample_metrics.c',
+      'export/samples.c', 'export/self_metrics.c', 'export/sharing.c', 'export/stacks_about.c', 'export/top.c',
+      'export/waiters.c',
+    ),
+    dependencies: core_libraries,
+  ),
+  dependencies: core_libraries,
+)
+
+libbpf = dependency('libbpf', version: '>= 1.0')
+cgroups_program = custom_target(
+  'cgroups_program',
+  input: 'kernel/cgroups.bpf.c',
+  output: 'cgroups.bpf.o',
+  depend_files: files('kernel/bpf_base.h', 'kernel/cgroup_layout.h'),
+  command: [
+    find_program('clang', native: true), '--target=bpf', '-mcpu=v3', '-O2', '-g', '-Wall',
+    '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'), '-c', '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+embedded_bpf = custom_target(
+  'embedded_bpf',
+  input: cgroups_program,
+  output: 'embedded_bpf.h',
+  command: ['touch', '@OUTPUT@'],
+)
+
+opener_libraries = [core, libbpf, dependency('libcap', version: '>= 2.30')]
+opener = declare_dependency(
+  link_with: static_library(
+    'opener',
+    embedded_bpf,
+    files(
+      'kernel/message.c', 'kernel/opener.c', 'kernel/privileged_capabilities.c', 'kernel/privileged_events.c',
+      'kernel/privileged_files.c', 'kernel/privileged_mappings.c', 'kernel/privileged_tasks.c',
+      'kernel/privileged_cgroups.c', 'kernel/privileged_tracefs.c',
+    ),
+    dependencies: opener_libraries,
+  ),
+  dependencies: opener_libraries,
+)
+opener_sources = files('opener_main.c')
+
+# The compiler does not report what EMBED() reads, so this header changes when one of those files does.
+embedded = custom_target(
+  'embedded',
+  input: files('../config/default.conf'),
+  output: 'embedded.h',
+  command: ['touch', '@OUTPUT@'],
+)
+
+daemon_libraries = [
+  opener,
+  dependency('libmicrohttpd', version: '>= 0.9.71'),
+  dependency('gnutls'),
+]
+daemon_sources = [embedded] + files(
+  'kernel/descriptor.c', 'kernel/kernel.c', 'kernel/link.c',
+  'http/access.c', 'http/reply.c', 'http/scrapes.c', 'http/server.c', 'http/transfers.c',
+  'control/bus.c', 'control/bus_object.c', 'control/caller.c', 'control/methods.c', 'control/varlink.c',
+  'control/varlink_call.c',
+  'collector.c', 'commands.c', 'configuration.c', 'hotplug.c', 'journal.c', 'listeners.c', 'main.c', 'manager.c',
+  'privileges.c', 'secrets.c', 'tending.c', 'ticker.c', 'transaction.c', 'usage.c',
+)

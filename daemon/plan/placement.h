@@ -1,0 +1,25 @@
+/* Which kernel groups a configured group needs, and where. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct Placement {
+    int cpu;     /* -1 for a task, where it stands for one kernel group on each thread */
+    Place place; /* what it measures: for a shared PMU, more than its CPU */
+    EventSet events;
+    uint32_t core_type; /* on a hybrid CPU, the type of this CPU's PMU; otherwise 0 */
+} Placement;
+
+typedef VECTOR(Placement) Placements;
+
+int placements_make(Placements *placements, const GroupPlan *group, const Machine *machine);
+void placements_clear(Placements *placements);
+
+/* Descriptors for `events`; for a task, on each of its threads. */
+size_t placements_descriptors(const Placements *placements, EventSet events);
+
+/* On a hybrid CPU, points a generic or raw event at the PMU of that place. */
+void placement_aim(const Placement *placement, struct perf_event_attr *attr);
+
+/* The attr that counts one event there, but for what a group's leader adds. */
+struct perf_event_attr placement_attr(const Placement *placement, const GroupPlan *group, size_t event_index);

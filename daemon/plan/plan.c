@@ -1,0 +1,275 @@
+#include "plan/plan.h"
+
+#include "common/text.h"
+#include "kernel/cgroup_layout.h"
+#include "plan/sampler_plan.h"
+#include "pmu/family.h"
+
+/* Every event so far, to find two that would share a name. */
+typedef struct Claim {
+    size_t group, event;
+    uint64_t family_hash;
+} Claim;
+
+typedef struct Planner {
+    Plan *plan;
+    const Machine *machine;
+    Strictness strictness;
+    VECTOR(Claim) claims;
+} Planner;
+
+static uint64_t hash_text(const char *text) {
+    uint64_t hash = 0;
+    while (*text)
+        hash = hash * 131 + (unsigned char)*text++;
+    return hash;
+}
+
+static void family_in_group(const GroupPlan *group, const Event *event, Family *family) {
+    family_of(&event->label, target_family_prefix(group->target.kind), family);
+}
+
+/* Gives 1 if the group has this very event already, as when a drop-in repeats it. */
+static int claim_names(Planner *planner, size_t group_index, const Event *event, Error *error) {
+    const GroupPlan *group = &planner->plan->groups.items[group_index];
+    Family family, other_family;
+    family_in_group(group, event, &family);
+    if (family_name_is_reserved(family.name))
+        return FAIL(error, -EEXIST, "the metric name %s is taken; give \"%s\" another name=", family.name,
+                    event->label.name);
+
+    uint64_t hash = hash_text(family.name);
+    VECTOR_FOREACH(claim, planner->claims) {
+        const GroupPlan *owner = &planner->plan->groups.items[claim->group];
+        const Event *other = &owner->events.items[claim->event];
+        bool same_name = streq(event->label.name, other->label.name), same_family = claim->family_hash == hash;
+        if (same_family) {
+            family_in_group(owner, other, &other_family);
+            same_family = streq(family.name, other_family.name);
+        }
+        if (!same_name && !same_family)
+            continue;
+        if (same_name && !event_same_count(event, other))
+            return FAIL(error, -EEXIST, "another event of [Group %s] has the name %s too; give each a name= of its own",
+                        owner->name, event->label.name);
+        if (!event_same_count(event, other))
+            return FAIL(error, -EEXIST,
+                        "\"%s\" and \"%s\" of [Group %s] would share the name %s; give one a name=", event->label.name,
+                        other->label.name, owner->name, family.name);
+        if (owner == group && !same_name)
+            return FAIL(error, -EEXIST, "\"%s\" and \"%s\" are one event, and would share the name %s; list it once",
+                        event->label.name, other->label.name, family.name);
+        if (owner == group)
+            return 1;
+    }
+    return VECTOR_PUSH(planner->claims, (Claim){group_index, group->events.count, hash}) ? 0 : -ENOMEM;
+}
+
+/* What no open would reveal, or would reveal only as EINVAL. */
+static void check_target(const Machine *machine, const Target *target, Event *event) {
+    if (!event->missing.cause && target->kind == TARGET_CGROUPS &&
+        (event->kind > PMU_CORE || event->per_package || event->label.level))
+        problem_set(&event->missing, CAUSE_NOT_SUPPORTED,
+                    "move it to a group without Cgroups=", "PMU %s cannot tell cgroups apart", event->pmu);
+    if (event->missing.cause || !target_is_task(target))
+        return;
+    if (event->kind == PMU_UNCORE || event->per_package)
+        problem_set(&event->missing, CAUSE_NOT_SUPPORTED, "move it to a group without Process= or Thread=",
+                    "PMU %s is shared by several CPUs, and cannot tell tasks apart", event->pmu);
+    else if (event->kind == PMU_CORE && machine->core_pmu_count > 1)
+        problem_set(&event->missing, CAUSE_NOT_SUPPORTED, "pin the task, and count its CPUs with CPUs=",
+                    "on a CPU with two core types, a task's time on the other type would be taken for multiplexing");
+}
+
+static int add_event(Planner *planner, size_t group_index, const char *text, Error *error) {
+    GroupPlan *group = &planner->plan->groups.items[group_index];
+    Event event;
+    int r = event_parse(planner->machine, text, &event, error);
+    if (r < 0)
+        return r;
+    if (event.misspelt && planner->strictness == PLAN_STRICT)
+        return FAIL(error, -EINVAL, "%s", event.missing.reason);
+    check_target(planner->machine, &group->target, &event);
+
+    r = claim_names(planner, group_index, &event, error);
+    if (r != 0)
+        return MIN(r, 0);
+    if (group->target.kind == TARGET_CGROUPS && group->events.count == CGROUP_EVENT_LIMIT)
+        return FAIL(error, -E2BIG, "a group with Cgroups= may have %d events", CGROUP_EVENT_LIMIT);
+    if (group->events.count == GROUP_EVENT_LIMIT)
+        return FAIL(error, -E2BIG, "a group may have %d events", GROUP_EVENT_LIMIT);
+    return VECTOR_PUSH(group->events, event) ? 0 : -ENOMEM;
+}
+
+static void begin_section(GroupPlan *group, const Section *section) {
+    const TargetValues *values = &section->target;
+    *group = (GroupPlan){.publish = values->publish, .faulty = section->faulty};
+    TEXT_COPY(group->name, section->name);
+    group->target.cpus = values->cpus;
+    group->target.task = (pid_t)(values->process ? values->process : values->thread);
+    group->target.kind = values->process ? TARGET_PROCESS : values->thread ? TARGET_THREAD : TARGET_CPUS;
+}
+
+static void end_section(GroupPlan *group, const Section *section, const Faults *faults) {
+    const Fault *fault = faults_find(faults, section->title);
+    if (group->faulty && fault)
+        problem_set(&group->left_out, CAUSE_CONFIGURATION, "mend the section; perfstatd --check lists its faults",
+                    "%s:%u: %s", fault->file, fault->line, fault->message);
+    else if (group->faulty || (section->enabled && group->events.count == 0)) {
+        group->faulty = true;
+        problem_set(&group->left_out, CAUSE_CONFIGURATION, "mend the other faults first", "there are too many faults");
+    } else if (!section->enabled)
+        problem_set(&group->left_out, CAUSE_CONFIGURATION, "change Enabled= or ConditionCPU=",
+                    "the section has Enabled=no, or a ConditionCPU= that does not match");
+    if (group->left_out.cause)
+        VECTOR_CLEAR(group->events);
+}
+
+static int aim_at_cgroups(Plan *plan, GroupPlan *group, const Section *section) {
+    Target *target = &group->target;
+    VECTOR_FOREACH(glob, section->group.cgroups) {
+        size_t length = strlen(target->cgroups);
+        if (!text_format(target->cgroups + length, sizeof(target->cgroups) - length, "%s%s", length ? " " : "",
+                         glob->text)) {
+            group->faulty = true;
+            return faults_add(&plan->faults, glob->origin, section->title, "Cgroups= may have 1023 characters in all");
+        }
+        target->kind = TARGET_CGROUPS;
+        target->max_cgroups = (size_t)section->group.max_cgroups;
+        target->split_sockets = section->group.split_sockets;
+    }
+    return 0;
+}
+
+static int add_group(Planner *planner, const Section *section) {
+    const GroupValues *values = &section->group;
+    Plan *plan = planner->plan;
+    size_t index = plan->groups.count, claim_count = planner->claims.count;
+    if (!VECTOR_PUSH(plan->groups, (GroupPlan){0}))
+        return -ENOMEM;
+    GroupPlan *group = &plan->groups.items[index];
+    begin_section(group, section);
+    group->pinned = values->pinned;
+    if (aim_at_cgroups(plan, group, section) < 0)
+        return -ENOMEM;
+
+    VECTOR_FOREACH(item, values->events) {
+        if (!section->enabled || plan->faults.count > FAULT_LIMIT * (size_t)2)
+            break;
+        Error error = {0};
+        int r = add_event(planner, index, item->text, &error);
+        if (r < 0 && !error.text[0])
+            return r;
+        if (r < 0 && faults_add(&plan->faults, item->origin, section->title, error.text) < 0)
+            return -ENOMEM;
+        group->faulty |= r < 0;
+        if (r == -E2BIG) {
+            planner->claims.count--;
+            break;
+        }
+    }
+
+    end_section(group, section, &plan->faults);
+    if (group->left_out.cause)
+        planner->claims.count = claim_count;
+    return 0;
+}
+
+static int add_sampler(const Planner *planner, const Section *section, const DaemonValues *daemon) {
+    Plan *plan = planner->plan;
+    if (!VECTOR_PUSH(plan->samplers, (SamplerPlan){0}))
+        return -ENOMEM;
+    SamplerPlan *sampler = &plan->samplers.items[plan->samplers.count - 1];
+    begin_section(&sampler->base, section);
+
+    Error error = {0};
+    int r = !section->enabled || section->faulty ? 0
+            : plan->samplers.count > SAMPLER_LIMIT
+                ? FAIL(&error, -E2BIG, "there may be %d samplers", SAMPLER_LIMIT)
+                : sampler_plan_fill(sampler, &section->sampler, daemon, planner->machine, &error);
+    const Event *wanted = sampler->base.events.items;
+    if (r == 0 && wanted && wanted->misspelt && planner->strictness == PLAN_STRICT)
+        r = FAIL(&error, -EINVAL, "%s", wanted->missing.reason);
+    if (r < 0 && !error.text[0])
+        return r;
+    const ItemList *event = &section->sampler.event;
+    if (r < 0 && faults_add(&plan->faults, event->count > 0 ? event->items->origin : section->origin, section->title,
+                            error.text) < 0)
+        return -ENOMEM;
+    sampler->base.faulty |= r < 0;
+    end_section(&sampler->base, section, &plan->faults);
+    return 0;
+}
+
+int plan_make(Plan *plan, const Settings *settings, const Machine *machine, Strictness strictness) {
+    Planner planner = {.plan = plan, .machine = machine, .strictness = strictness};
+    int r = faults_append(&plan->faults, &settings->faults);
+    VECTOR_FOREACH(section, settings->sections)
+        if (r == 0)
+            r = section->kind == SECTION_GROUP ? add_group(&planner, section)
+                                               : add_sampler(&planner, section, &settings->main.daemon);
+    VECTOR_CLEAR(planner.claims);
+    if (r == 0)
+        sampler_plans_share_branches(plan, planner.machine);
+    return r;
+}
+
+void plan_clear(Plan *plan) {
+    VECTOR_FOREACH(group, plan->groups)
+        group_plan_clear(group);
+    VECTOR_CLEAR(plan->groups);
+    VECTOR_FOREACH(sampler, plan->samplers)
+        group_plan_clear(&sampler->base);
+    VECTOR_CLEAR(plan->samplers);
+    faults_clear(&plan->faults);
+}
+
+int group_plan_copy(GroupPlan *copy, const GroupPlan *group) {
+    *copy = *group;
+    memset(&copy->events, 0, sizeof(copy->events));
+    if (!VECTOR_RESERVE(copy->events, group->events.count))
+        return -ENOMEM;
+    VECTOR_FOREACH(event, group->events)
+        copy->events.items[copy->events.count++] = *event;
+    return 0;
+}
+
+void group_plan_clear(GroupPlan *group) {
+    VECTOR_CLEAR(group->events);
+}
+
+bool group_plan_equal(const GroupPlan *a, const GroupPlan *b) {
+    bool equal = streq(a->name, b->name) && a->target.kind == b->target.kind && a->target.task == b->target.task &&
+                 memcmp(&a->target.cpus, &b->target.cpus, sizeof(CpuMask)) == 0 && a->pinned == b->pinned &&
+                 streq(a->target.cgroups, b->target.cgroups) && a->target.max_cgroups == b->target.max_cgroups &&
+                 a->target.split_sockets == b->target.split_sockets && a->publish == b->publish &&
+                 streq(a->left_out.reason, b->left_out.reason) && a->events.count == b->events.count;
+    for (size_t i = 0; equal && i < a->events.count; i++)
+        equal = event_equal(&a->events.items[i], &b->events.items[i]);
+    return equal;
+}
+
+EventSet group_plan_present(const GroupPlan *group) {
+    EventSet set = 0;
+    for (size_t i = 0; i < group->events.count; i++)
+        if (!group->events.items[i].missing.cause)
+            set |= BIT(i);
+    return set;
+}
+
+EventSet group_plan_of_kind(const GroupPlan *group, PmuKind kind) {
+    EventSet set = 0;
+    EVENT_SET_FOREACH(i, group_plan_present(group))
+        if (group->events.items[i].kind == kind)
+            set |= BIT(i);
+    return set;
+}
+
+CpuMask target_cpus(const Target *target, const Topology *topology) {
+    CpuMask cpus = topology->online;
+    if (cpu_mask_next(&target->cpus, 0) >= 0)
+        cpu_mask_intersect(&cpus, &target->cpus);
+    else
+        cpu_mask_subtract(&cpus, &topology->isolated);
+    return cpus;
+}

@@ -1,0 +1,32 @@
+#include "store/roster.h"
+
+Roster *roster_new(void) {
+    Roster *roster = calloc(1, sizeof(*roster));
+    if (roster)
+        atomic_init(&roster->references, 1);
+    return roster;
+}
+
+Roster *roster_ref(Roster *roster) {
+    atomic_fetch_add(&roster->references, 1);
+    return roster;
+}
+
+Roster *roster_unref(Roster *roster) {
+    if (roster && atomic_fetch_sub(&roster->references, 1) == 1) {
+        sampler_status_list_clear(&roster->samplers);
+        group_status_list_clear(&roster->groups);
+        families_clear(&roster->families);
+        faults_clear(&roster->faults);
+        string_list_clear(&roster->tokens);
+        free(roster);
+    }
+    return NULL;
+}
+
+const GroupStatus *roster_find(const Roster *roster, const char *name) {
+    VECTOR_FOREACH(group, roster->groups)
+        if (streq(group->totals->name, name))
+            return group;
+    return NULL;
+}

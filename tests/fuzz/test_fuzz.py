@@ -1,0 +1,30 @@
+"""Each libFuzzer target, for FUZZ_SECONDS, from a fixed seed."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.perf_data import Recording
+from support.sampling import RECORDINGS
+
+SECONDS = int(os.environ.get("FUZZ_SECONDS", "8"))
+
+
+@pytest.mark.parametrize("target", ["elf", "recording", "records"])
+def test_target_finds_nothing(build, tmp_path, target):
+    if target == "elf":
+        subprocess.run(["objcopy", "--strip-debug", build / "tests/workloads/split", tmp_path / "split"], check=True)
+    if target == "recording":
+        recording = Recording()
+        recording.mmap(7, 0x1000, 0x1000, "/app")
+        recording.stack(7, [0x1001, 0x1002])
+        recording.write(tmp_path / "made")
+        for path in RECORDINGS.glob("*.data"):
+            if path.stat().st_size < 40_000:
+                shutil.copyfile(path, tmp_path / path.name)
+    result = subprocess.run([build / f"tests/fuzz/fuzz_{target}", tmp_path, "-seed=1", f"-max_total_time={SECONDS}",
+                             "-timeout=20", "-max_len=40000"], cwd=tmp_path, capture_output=True, text=True,
+                            errors="replace")
+    assert result.returncode == 0 and "DONE" in result.stderr, result.stderr[-4000:]

@@ -1,0 +1,16 @@
+rig = declare_dependency(
+  link_whole: static_library('rig', 'rig.c', 'scripted_kernel.c', dependencies: core, build_by_default: false),
+  include_directories: '.',
+  dependencies: core,
+)
+
+cmocka = dependency('cmocka', required: false, disabler: true)
+foreach name : meson.is_cross_build() ? [] : ['arithmetic', 'opening', 'cgroup_rows', 'parsing', 'requests', 'sampling', 'store']
+  test(
+    name,
+    executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [rig, cmocka], build_by_default: false),
+    env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
+    protocol: 'tap',
+    timeout: 120,
+  )
+endforeach
