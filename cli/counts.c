@@ -1,10 +1,13 @@
 /* The verbs that show counts from the store. */
 #include "cli/counts_table.h"
 #include "cli/member.h"
+#include "cli/probes.h"
 #include "cli/report.h"
 #include "cli/verbs.h"
 
-static int print_counts(const Options *options, const char *title, const json_t *counts, const json_t *status) {
+static int print_counts(const Options *options, const char *title, json_t *counts, const json_t *status) {
+    if (probes_join_groups(counts) != EXIT_OK)
+        return EXIT_FAILED;
     if (!option_given(options, OPTION_CSV))
         return counts_print(title, counts, status, options);
     CLEANUP(table_clear) Table table = counts_table_make(true);
@@ -71,6 +74,8 @@ static int print_intervals(const Buffer *body, const json_t *status, bool csv) {
         if (!interval)
             return report_refuse_malformed("intervals");
         next += parsed.position;
+        if (probes_join_groups(interval) != EXIT_OK)
+            return EXIT_FAILED;
         counts_table_add(&table, interval, status, format_time(member_number(interval, "end"), false).text);
         r = table_print(&table);
     }

@@ -2,7 +2,7 @@ perfstatctl = executable(
   'perfstatctl',
   files(
     'analysis.c', 'branches.c', 'change.c', 'client.c', 'command.c', 'counts.c', 'counts_table.c', 'events.c',
-    'format.c', 'help.c', 'input.c', 'main.c', 'memory.c', 'options.c', 'output.c', 'pause.c', 'profiles.c', 'report.c', 'stat.c',
+    'format.c', 'help.c', 'input.c', 'main.c', 'memory.c', 'options.c', 'output.c', 'pause.c', 'probes.c', 'profiles.c', 'report.c', 'stat.c',
     'status.c', 'sum.c', 'table.c', 'units_table.c', 'verbs.c',
   ),
   dependencies: core,

@@ -47,7 +47,7 @@ _perfstatctl_offer_value() {
 }
 
 _perfstatctl_offer_setting() {
-    if [[ $current == Event?(s)?(+)=* ]]; then
+    if [[ $current == @(Event?(s)|Tracepoint)?(+)=* ]]; then
         _perfstatctl_offer_names events
         return
     fi
@@ -59,6 +59,10 @@ _perfstatctl_offer_setting() {
     sampler)
         _perfstatctl_offer_words '' Event= Frequency= Period= Callchain= Branches= Memory= MinLatency= Budget= \
             TopFunctions= CPUs= Process= Thread= Publish= Enabled= ConditionCPU=
+        ;;
+    probe)
+        _perfstatctl_offer_words '' Tracepoint= Filter= Every= Histogram= CountBy= MaxValues= Callchain= Process= \
+            Thread= Cgroup= Publish= Enabled= ConditionCPU=
         ;;
     daemon) _perfstatctl_offer_words '' Interval= History= HistoryMemory= MetricsBy= MaxSeries= ;;
     esac
@@ -108,10 +112,10 @@ _perfstatctl() {
         case ${#words[@]}:${words[0]-}:${words[1]-} in
         0:* | 1:help:) _perfstatctl_offer < <("$program" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p') ;;
         1:events:) _perfstatctl_offer_names events ;;
-        1:add: | 1:remove:) _perfstatctl_offer_words '' group sampler ;;
-        1:set:) _perfstatctl_offer_words '' group sampler daemon ;;
+        1:add: | 1:remove:) _perfstatctl_offer_words '' group sampler probe ;;
+        1:set:) _perfstatctl_offer_words '' group sampler probe daemon ;;
         2:set:group | 2:remove:group) _perfstatctl_offer_names status ;;
-        2:add:group | 2:add:sampler) ;;
+        2:add:*) ;;
         *:add:* | *:set:*) _perfstatctl_offer_setting "${words[1]}" ;;
         esac
     fi

@@ -6,6 +6,7 @@
 #include "cli/change.h"
 #include "cli/counts_table.h"
 #include "cli/member.h"
+#include "cli/probes.h"
 #include "cli/report.h"
 #include "cli/sum.h"
 #include "cli/verbs.h"
@@ -109,7 +110,7 @@ static int show_interval(Stat *stat, json_t *interval) {
 
     /* Groups may gain and lose events at any time. */
     int r = refresh_status(stat);
-    if (r != EXIT_OK)
+    if (r != EXIT_OK || (r = probes_join_groups(interval)) != EXIT_OK)
         return r;
     if (stat->shown == 0)
         stat->origin = stat->own_group[0] ? stat->began : member_number(interval, "start");

@@ -24,6 +24,12 @@ static void add_target(Table *table, const json_t *group) {
     table_add(table, buffer_text(&text) ? text.data : "");
 }
 
+static void add_section(Table *table, const char *name, const json_t *section) {
+    table_add(table, name);
+    table_add_styled(table, style_of_state(member_text(section, "state")), member_text(section, "state"));
+    add_target(table, section);
+}
+
 static void add_event_list(Table *table, const json_t *group) {
     CLEANUP(buffer_clear) Buffer text = {0};
     size_t left_out = 0;
@@ -72,9 +78,7 @@ static int print_groups(json_t *groups) {
     json_t *group;
     json_object_foreach(groups, name, group) {
         const json_t *coverage = json_object_get(group, "coverage");
-        table_add(&table, name);
-        table_add_styled(&table, style_of_state(member_text(group, "state")), member_text(group, "state"));
-        add_target(&table, group);
+        add_section(&table, name, group);
         table_add(&table, coverage ? format_percent(json_number_value(coverage)).text : "-");
         table_add(&table, is_published(group) ? "" : "hidden");
         add_event_list(&table, group);
@@ -106,9 +110,7 @@ static int print_samplers(json_t *samplers) {
         if (frequency || period)
             TEXT_FORMAT(rate.text, frequency ? "%s Hz%s%s" : "1 in %s%s%s",
                         format_count(frequency ? frequency : period).text, limit[0] ? ", lowered by the " : "", limit);
-        table_add(&table, name);
-        table_add_styled(&table, style_of_state(member_text(sampler, "state")), member_text(sampler, "state"));
-        add_target(&table, sampler);
+        add_section(&table, name, sampler);
         table_add(&table, member_text(sampler, "event"));
         table_add_styled(&table, limit[0] ? STYLE_DOUBTFUL : STYLE_PLAIN, rate.text);
         table_add(&table, format_count(json_object_get(sampler, "samples")).text);
@@ -116,6 +118,23 @@ static int print_samplers(json_t *samplers) {
         table_add(&table, is_published(sampler) ? "" : "hidden");
     }
     if (json_object_size(samplers) > 0)
+        putchar('\n');
+    return table_print(&table);
+}
+
+static int print_probes(json_t *probes) {
+    static const Column columns[] = {
+        {.title = "PROBE"}, {.title = "STATE"}, {.title = "TARGET"}, {.title = "HTTP"}, {.title = "TRACEPOINT"}, {0},
+    };
+    CLEANUP(table_clear) Table table = {.columns = columns};
+    const char *name;
+    json_t *probe;
+    json_object_foreach(probes, name, probe) {
+        add_section(&table, name, probe);
+        table_add(&table, is_published(probe) ? "" : "hidden");
+        table_add(&table, member_text(probe, "tracepoint"));
+    }
+    if (json_object_size(probes) > 0)
         putchar('\n');
     return table_print(&table);
 }
@@ -245,7 +264,11 @@ int verb_status(Client *client, const Options *options) {
     r = print_groups(groups);
     if (r == EXIT_OK)
         r = print_samplers(json_object_get(status, "samplers"));
+    if (r == EXIT_OK)
+        r = print_probes(json_object_get(status, "probes"));
     const char *name;
+    json_object_foreach(json_object_get(status, "probes"), name, group)
+        print_group_problems(name, group);
     json_object_foreach(json_object_get(status, "samplers"), name, group)
         print_sampler_problems(name, group);
     json_object_foreach(groups, name, group)

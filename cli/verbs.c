@@ -155,7 +155,8 @@ const Verb verb_table[] = {
                    "A group added with --for stays off HTTP unless it has Publish=yes.\n",
         .examples = "add group cache Events=\"cache-references cache-misses\"\n"
                     "add group database Events=cycles Process=4211 --for 10min\n"
-                    "add sampler close-up Event=cycles Frequency=999 Process=4211 --for 1min\n",
+                    "add sampler close-up Event=cycles Frequency=999 Process=4211 --for 1min\n"
+                    "add probe failed Tracepoint=syscalls:sys_exit_openat Filter='ret < 0' CountBy=ret\n",
         .options = CHANGE_OPTIONS | BIT(OPTION_FORCE),
         .least_arguments = 1,
         .most_arguments = SIZE_MAX,

@@ -20,7 +20,8 @@ static int find_foreign_tracepoint(const char *name, uint64_t *ret_id) {
 
 int machine_read(const char *sysfs, Machine **ret) {
     /* This kernel's tracepoints say nothing about another machine's. */
-    Tracepoints tracepoints = {sysfs ? find_foreign_tracepoint : kernel_find_tracepoint, kernel_list_tracepoints};
+    Tracepoints tracepoints = {sysfs ? find_foreign_tracepoint : kernel_find_tracepoint, kernel_list_tracepoints,
+                               kernel_read_tracepoint};
     return machine_new(sysfs ? sysfs : "/sys", tracepoints, ret);
 }
 
@@ -173,7 +174,7 @@ void configuration_log_faults(const Configuration *configuration) {
     if (faults->count > faults->list.count)
         log_error("There are more faults than these %zu.", faults->list.count);
     if (configuration->settings->sections.count == 0 && faults->count == 0)
-        log_warning("The configuration has no [Group] section and no [Sampler], so nothing is counted.");
+        log_warning("The configuration has no [Group] section, [Sampler] or [Probe], so nothing is counted.");
     VECTOR_FOREACH(section, configuration->settings->sections)
         if (!section->enabled && section->kind == SECTION_GROUP && section->group.events.count == 0)
             warn_of_empty_group(configuration->settings, section);

@@ -16,17 +16,18 @@ core = declare_dependency(
   link_with: static_library(
     'core',
     files(
-      'pmu/branch_filter.c', 'pmu/event.c', 'pmu/family.c', 'pmu/generic.c', 'pmu/host.c', 'pmu/machine.c',
-      'pmu/missing.c', 'pmu/problem.c', 'pmu/terms.c', 'pmu/topology.c',
+      'expr/filter.c', 'expr/scanner.c',
+      'pmu/branch_filter.c', 'pmu/event.c', 'pmu/family.c', 'pmu/fields.c', 'pmu/generic.c', 'pmu/host.c',
+      'pmu/machine.c', 'pmu/missing.c', 'pmu/problem.c', 'pmu/terms.c', 'pmu/topology.c',
       'settings/changes.c', 'settings/document.c', 'settings/edit.c', 'settings/faults.c', 'settings/keys.c',
       'settings/layer.c', 'settings/paths.c', 'settings/settings.c', 'settings/sources.c',
-      'plan/memory_plan.c', 'plan/placement.c', 'plan/plan.c', 'plan/sampler_plan.c',
+      'plan/memory_plan.c', 'plan/placement.c', 'plan/plan.c', 'plan/probe_plan.c', 'plan/sampler_plan.c',
       'symbol/binary.c', 'symbol/demangle.c', 'symbol/elf_file.c', 'symbol/elf_symbols.c', 'symbol/image.c',
       'symbol/jit_map.c', 'symbol/kallsyms.c', 'symbol/lines.c', 'symbol/plt.c', 'symbol/resolver.c',
       'symbol/sources.c', 'symbol/space.c', 'symbol/symbols.c',
       'count/attach.c', 'count/catalog.c', 'count/cgroup_rows.c', 'count/cgroup_tree.c', 'count/counter.c',
       'count/counting.c', 'count/describe.c', 'count/diagnose.c', 'count/group.c', 'count/meter.c', 'count/opening.c',
-      'count/status.c', 'count/totals.c',
+      'count/probe.c', 'count/probe_program.c', 'count/probing.c', 'count/status.c', 'count/totals.c',
       'sample/accesses.c', 'sample/branch_type.c', 'sample/branches.c', 'sample/budget.c', 'sample/data_source.c',
       'sample/decoder.c', 'sample/inspector.c', 'sample/pool.c', 'sample/record.c', 'sample/recording.c',
       'sample/recording_header.c', 'sample/ring.c', 'sample/sampler.c', 'sample/sampling.c', 'sample/sideband.c',
@@ -38,9 +39,9 @@ core = declare_dependency(
       'export/cgroup_metrics.c', 'export/data_object.c', 'export/exposition.c', 'export/folded.c',
       'export/json_counts.c', 'export/json_parts.c', 'export/json_status.c', 'export/memory_report.c',
       'export/metrics.c', 'export/pgo.c', 'export/places.c', 'export/plan_report.c', 'export/pprof.c',
-      'export/profile.c', 'export/query.c', 'export/ranking.c', 'export/report.c', 'export/sample_metrics.c',
-      'export/samples.c', 'export/self_metrics.c', 'export/sharing.c', 'export/stacks_about.c', 'export/top.c',
-      'export/waiters.c',
+      'export/probes.c', 'export/profile.c', 'export/query.c', 'export/ranking.c', 'export/report.c',
+      'export/sample_metrics.c', 'export/samples.c', 'export/self_metrics.c', 'export/sharing.c',
+      'export/stacks_about.c', 'export/top.c', 'export/waiters.c',
     ),
     dependencies: core_libraries,
   ),
@@ -48,19 +49,23 @@ core = declare_dependency(
 )
 
 libbpf = dependency('libbpf', version: '>= 1.0')
-cgroups_program = custom_target(
-  'cgroups_program',
-  input: 'kernel/cgroups.bpf.c',
-  output: 'cgroups.bpf.o',
-  depend_files: files('kernel/bpf_base.h', 'kernel/cgroup_layout.h'),
-  command: [
-    find_program('clang', native: true), '--target=bpf', '-mcpu=v3', '-O2', '-g', '-Wall',
-    '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'), '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
+bpf_programs = []
+foreach name : ['cgroups', 'probe']
+  bpf_programs += custom_target(
+    name + '_program',
+    input: 'kernel/' + name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      find_program('clang', native: true), '--target=bpf', '-mcpu=v3', '-O2', '-g', '-Wall',
+      '-I', meson.current_source_dir(), '-idirafter', libbpf.get_variable(pkgconfig: 'includedir'),
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+endforeach
 embedded_bpf = custom_target(
   'embedded_bpf',
-  input: cgroups_program,
+  input: bpf_programs,
   output: 'embedded_bpf.h',
   command: ['touch', '@OUTPUT@'],
 )
@@ -73,7 +78,7 @@ opener = declare_dependency(
     files(
       'kernel/message.c', 'kernel/opener.c', 'kernel/privileged_capabilities.c', 'kernel/privileged_events.c',
       'kernel/privileged_files.c', 'kernel/privileged_mappings.c', 'kernel/privileged_tasks.c',
-      'kernel/privileged_cgroups.c', 'kernel/privileged_tracefs.c',
+      'kernel/privileged_bpf.c', 'kernel/privileged_tracefs.c',
     ),
     dependencies: opener_libraries,
   ),

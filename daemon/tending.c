@@ -104,8 +104,26 @@ int tending_prepare_samplers(Manager *manager, const Plan *plan, const Machine *
     return r < 0 || manager->sampling.next_rings.count == 0 ? r : collector_start(manager->collector);
 }
 
+static int connect_probe(const ProbeProgram *program, const Tap *tap) {
+    int r = 0;
+    VECTOR_FOREACH(ring, tap->rings)
+        r = r < 0 ? r : probe_program_connect(program, (uint32_t)ring->cpu, ring->fds.items[0]);
+    probe_program_common(program)->stack_every =
+        tap->rings.count > 0 ? tap->rings.items->stream->attr.sample_period : 0;
+    return r;
+}
+
 void tending_commit_samplers(Manager *manager) {
     sampling_commit(&manager->sampling, collector_take_rings, manager->collector);
+    VECTOR_FOREACH(item, manager->sampling.samplers) {
+        const Sampler *sampler = *item;
+        const char *name = sampler->plan.base.name;
+        const ProbeProgram *program =
+            sampler->plan.is_of_probe ? counting_probe_program(manager->counting, name) : NULL;
+        int r = program ? connect_probe(program, &sampler->tap) : 0;
+        if (r < 0)
+            log_warning("Probe %s takes no stacks: %s", name, strerror(-r));
+    }
 }
 
 static void publish_sampling(Manager *manager, const Roster *earlier, const Roster *roster) {
@@ -146,10 +164,10 @@ void tending_publish(Manager *manager) {
 
     size_t counting = 0, wanted = 0;
     VECTOR_FOREACH(group, roster->groups) {
-        const GroupStatus *before = roster_find(earlier, group->totals->name);
+        const GroupStatus *before = roster_find_section(earlier, group->totals);
         describe_log_changes(before && before->totals == group->totals ? before : NULL, group);
-        counting += group->state == STATE_COUNTING;
-        wanted += group->state != STATE_DISABLED;
+        counting += group->events && group->state == STATE_COUNTING;
+        wanted += group->events && group->state != STATE_DISABLED;
     }
     sd_notifyf(false, "STATUS=%sCounting %zu of %zu groups", roster->paused ? "Paused. " : "", counting, wanted);
     publish_sampling(manager, earlier, roster);

@@ -105,12 +105,28 @@ static int judge_in_pause(const Transaction *transaction, Error *error) {
         r = r < 0 ? r : judge_paused(transaction, group, SECTION_GROUP, error);
     VECTOR_FOREACH(sampler, transaction->next.plan.samplers)
         r = r < 0 ? r : judge_paused(transaction, &sampler->base, SECTION_SAMPLER, error);
+    VECTOR_FOREACH(probe, transaction->next.plan.probes)
+        r = r < 0 ? r : judge_paused(transaction, &probe->base, SECTION_PROBE, error);
     return r;
 }
 
 /* One file serves machines that differ in these. */
 static bool is_lack_of_machine(const Target *target, Cause cause) {
     return cause == CAUSE_NO_TARGET ? !target_is_task(target) : cause != CAUSE_DESCRIPTOR_LIMIT && cause != CAUSE_ERROR;
+}
+
+static int judge_probe(const Transaction *transaction, const GroupStatus *probe, Error *error) {
+    const char *name = probe->totals->name;
+    const Problem *problem = &probe->problem;
+    if (probe->state != STATE_FAILED && probe->state != STATE_EXITED)
+        return 0;
+    error_format(error, "[Probe %s] cannot count: %s. Remedy: %s.", name, problem->reason, problem->remedy);
+    if (streq(name, edited_name(transaction, SECTION_PROBE)) ||
+        (transaction->reload && !is_lack_of_machine(&probe->target, problem->cause)))
+        return -ENODEV;
+    int r = transaction->warnings ? string_list_add(transaction->warnings, error->text) : 0;
+    *error = (Error){0};
+    return r;
 }
 
 static int judge_group(const Transaction *transaction, const GroupStatus *group, Error *error) {
@@ -145,7 +161,7 @@ static int prepare_groups(const Transaction *transaction, Error *error) {
         r = counting_describe_new(counting, &fresh);
     VECTOR_FOREACH(group, fresh)
         if (r == 0)
-            r = judge_group(transaction, group, error);
+            r = (group->totals->kind == TARGET_PROBE ? judge_probe : judge_group)(transaction, group, error);
     if (r == 0 && transaction->must_fit && counting_would_multiplex(counting, edited_group(transaction)))
         return FAIL(error, -EBUSY,
                     "[Group %s] would make the hardware groups take turns on the counters, and lower their "

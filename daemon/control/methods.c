@@ -246,7 +246,7 @@ static const Method methods[] = {
     {"Status", "What counts, what does not, and the remedy.", ACCESS_READ, false, {{0}},
      "host: string, boot_id: string, cpu_model: string, version: string, pmu: string, paused: bool, generation: int, "
      "started: float, interval: float, intervals: int, late_intervals: int, history: object, config_errors: []object, "
-     "groups: [string]object, samplers: [string]object, sample_history: object", run_status},
+     "groups: [string]object, probes: [string]object, samplers: [string]object, sample_history: object", run_status},
     {"Report", "What HTTP serves under this name. With more, it comes as pieces of text.", ACCESS_READ, false,
      {{"name", TYPE_STRING, true}, QUERY_PAIRS}, "report: ?object, text: ?string, data: ?string, about: ?object", run_report},
     {"Watch", "Each interval as it ends. Needs more.", ACCESS_READ, true, {QUERY_PAIRS}, "interval: ?object", run_watch},

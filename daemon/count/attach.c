@@ -46,6 +46,13 @@ int attach_check(const Target *target, TaskIdentity *identity, ThreadList *threa
     return 0;
 }
 
+int attach_check_or_explain(const Target *target, TaskIdentity *identity, ThreadList *threads, Problem *problem) {
+    int r = attach_check(target, identity, threads, problem);
+    if (r < 0 && r != -ESRCH)
+        problem_set(problem, CAUSE_ERROR, "see the daemon's log", "the task cannot be described: %s", strerror(-r));
+    return r;
+}
+
 static bool is_subset(const ThreadList *some, const ThreadList *all) {
     size_t at = 0;
     VECTOR_FOREACH(tid, *some) {

@@ -13,6 +13,9 @@ typedef struct TaskIdentity {
 /* -ESRCH, with a problem, if the target is gone or never was. */
 int attach_check(const Target *target, TaskIdentity *identity, ThreadList *threads, Problem *problem);
 
+/* The same, with a problem for any failure. */
+int attach_check_or_explain(const Target *target, TaskIdentity *identity, ThreadList *threads, Problem *problem);
+
 typedef struct AttachSteps {
     /* Opens and enables. Gives 1 if there was nothing to open, and -EAGAIN to be called again. */
     int (*open)(void *userdata, const ThreadList *threads);

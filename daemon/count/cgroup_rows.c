@@ -30,7 +30,7 @@ static int name_entry(CgroupRows *rows, size_t index, const char *path) {
             return -ENOMEM;
         totals->keys.items[row] = key;
     }
-    CgroupName *name = dict_get(&totals->cgroup_names, &(uint64_t){(uint64_t)id});
+    RowName *name = dict_get(&totals->row_names, &(uint64_t){(uint64_t)id});
     if (!name)
         return -ENOMEM;
     SWAP(name->path, shown);
@@ -173,7 +173,7 @@ static bool retire(CgroupRows *rows, size_t index) {
         }
         memset(totals_cells(totals, first + socket, PLANE_NOW), 0, PLANE_COUNT * width * sizeof(Cell));
     }
-    CgroupName *name = dict_find(&totals->cgroup_names, &(uint64_t){(uint64_t)rows->entries.items[index].id});
+    RowName *name = dict_find(&totals->row_names, &(uint64_t){(uint64_t)rows->entries.items[index].id});
     if (name)
         name->is_retired = true;
     rows->entries.items[index].id = 0;
@@ -188,7 +188,7 @@ static bool keep_path(void *row, void *rows) {
 }
 
 static bool keep_name(void *row, void *userdata) {
-    CgroupName *name = row;
+    RowName *name = row;
     size_t *excess = userdata;
     if (!name->is_retired || *excess == 0)
         return true;
@@ -214,7 +214,7 @@ void cgroup_rows_expire(CgroupRows *rows, int64_t now_ns) {
         return;
     dict_retain(&rows->by_path, keep_path, rows);
 
-    Dict *names = &rows->totals->cgroup_names;
+    Dict *names = &rows->totals->row_names;
     LOCKED(&rows->totals->lock);
     size_t excess = names->count - MIN(names->count, 3 * rows->max_cgroups + RETIRED_NAMES_LEAST);
     if (excess > 0)

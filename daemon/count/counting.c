@@ -1,6 +1,7 @@
 #include "count/counting.h"
 
 #include "count/describe.h"
+#include "count/probing.h"
 #include "kernel/descriptor.h"
 
 typedef VECTOR(Group *) GroupList;
@@ -16,6 +17,7 @@ struct Counting {
     pthread_rwlock_t lock;
     CounterList readable; /* borrowed from the groups */
     MeterList meters;
+    Probing probing;
 };
 
 Counting *counting_new(void) {
@@ -31,6 +33,8 @@ Counting *counting_free(Counting *counting) {
         VECTOR_FOREACH(group, counting->groups)
             group_free(*group);
         VECTOR_CLEAR(counting->groups);
+        SWAP(counting->probing.probes, counting->probing.next);
+        probing_abandon(&counting->probing);
         VECTOR_CLEAR(counting->readable);
         VECTOR_CLEAR(counting->meters);
         pthread_rwlock_destroy(&counting->lock);
@@ -50,11 +54,14 @@ static int compare_cpus(const void *a, const void *b) {
     return (*(Counter *const *)a)->cpu - (*(Counter *const *)b)->cpu;
 }
 
-static int prepare_next(Counting *counting, const Machine *machine, unsigned flags) {
+static int prepare_next(Counting *counting, const Plan *plan, const Machine *machine, unsigned flags) {
     CounterList *list = &counting->next_readable;
     size_t used = 0;
     VECTOR_FOREACH(group, counting->next)
         used += group_descriptors(*group);
+    if (probing_prepare(&counting->probing, plan, machine, flags, used) < 0)
+        return -ENOMEM;
+    used += counting->probing.descriptors;
 
     VECTOR_FOREACH(group, counting->next) {
         used -= group_descriptors(*group);
@@ -85,7 +92,7 @@ int counting_prepare(Counting *counting, const Plan *plan, const Machine *machin
             return -ENOMEM;
         counting->next.items[counting->next.count++] = group;
     }
-    return prepare_next(counting, machine, flags);
+    return prepare_next(counting, plan, machine, flags);
 }
 
 void counting_abandon(Counting *counting) {
@@ -97,6 +104,7 @@ void counting_abandon(Counting *counting) {
     VECTOR_CLEAR(counting->next);
     VECTOR_CLEAR(counting->next_readable);
     VECTOR_CLEAR(counting->next_meters);
+    probing_abandon(&counting->probing);
 }
 
 bool counting_commit(Counting *counting) {
@@ -109,8 +117,10 @@ bool counting_commit(Counting *counting) {
         }
         replaced |= group_commit(*group);
     }
+    probing_commit(&counting->probing);
 
     pthread_rwlock_wrlock(&counting->lock);
+    SWAP(counting->probing.probes, counting->probing.next);
     SWAP(counting->readable, counting->next_readable);
     SWAP(counting->meters, counting->next_meters);
     pthread_rwlock_unlock(&counting->lock);
@@ -130,7 +140,7 @@ int counting_tend(Counting *counting, const Machine *machine, unsigned flags) {
         if (!VECTOR_PUSH(counting->next, *group))
             r = -ENOMEM;
     if (r == 0)
-        r = prepare_next(counting, machine, flags);
+        r = prepare_next(counting, NULL, machine, flags);
     if (r == 0)
         return counting_commit(counting);
     counting_abandon(counting);
@@ -168,6 +178,9 @@ bool counting_wants_retry(const Counting *counting) {
     VECTOR_FOREACH(group, counting->groups)
         if (group_wants_retry(*group))
             return true;
+    VECTOR_FOREACH(probe, counting->probing.probes)
+        if (probe_wants_retry(*probe))
+            return true;
     return false;
 }
 
@@ -175,12 +188,17 @@ bool counting_check_tasks(Counting *counting) {
     bool any = false;
     VECTOR_FOREACH(group, counting->groups)
         any |= group_check_task(*group);
+    VECTOR_FOREACH(probe, counting->probing.probes)
+        any |= probe_check_task(*probe);
     return any;
 }
 
 bool counting_has_task_target(const Counting *counting) {
     VECTOR_FOREACH(group, counting->groups)
         if (target_is_task(&(*group)->plan.target) && !(*group)->plan.left_out.cause && !(*group)->target_gone)
+            return true;
+    VECTOR_FOREACH(probe, counting->probing.probes)
+        if ((*probe)->identity.known && !(*probe)->target_gone)
             return true;
     return false;
 }
@@ -195,11 +213,18 @@ static int describe_groups(const GroupList *groups, bool new_only, GroupStatusLi
 }
 
 int counting_describe(const Counting *counting, GroupStatusList *statuses) {
-    return describe_groups(&counting->groups, false, statuses);
+    int r = describe_groups(&counting->groups, false, statuses);
+    return r < 0 ? r : probing_describe(&counting->probing, false, statuses);
 }
 
 int counting_describe_new(const Counting *counting, GroupStatusList *statuses) {
-    return describe_groups(&counting->next, true, statuses);
+    int r = describe_groups(&counting->next, true, statuses);
+    return r < 0 ? r : probing_describe(&counting->probing, true, statuses);
+}
+
+const ProbeProgram *counting_probe_program(const Counting *counting, const char *name) {
+    const Probe *probe = probe_list_find(&counting->probing.probes, name);
+    return probe ? probe->program : NULL;
 }
 
 bool counting_read(Counting *counting, Reader reader) {
@@ -212,6 +237,8 @@ bool counting_read(Counting *counting, Reader reader) {
             changed |= counter_read(*counter, now);
     VECTOR_FOREACH(meter, counting->meters)
         meter_read(*meter, now);
+    VECTOR_FOREACH(probe, counting->probing.probes)
+        probe_read(*probe, now);
     pthread_rwlock_unlock(&counting->lock);
     return changed;
 }

@@ -1,8 +1,9 @@
-/* All counter groups. The main thread changes them; any thread may read them, and a reader never waits for an open or
- * a close. */
+/* All counter groups and probes. The main thread changes them; any thread may read them, and a reader never waits for
+ * an open or a close. */
 #pragma once
 
 #include "count/group.h"
+#include "count/probe_program.h"
 #include "count/status.h"
 
 typedef struct Counting Counting;
@@ -38,6 +39,9 @@ bool counting_check_tasks(Counting *counting);
 bool counting_has_task_target(const Counting *counting);
 
 int counting_describe(const Counting *counting, GroupStatusList *statuses);
+
+/* NULL unless that probe counts. */
+const ProbeProgram *counting_probe_program(const Counting *counting, const char *name);
 
 /* Reads every counter once. True if the health of any changed, so that it is time to tend. Allocates only for a new
  * cgroup's row, and folds that into `other` if it cannot. */

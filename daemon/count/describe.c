@@ -96,6 +96,21 @@ int describe_group(const Group *group, GroupStatus *status) {
     return 0;
 }
 
+static void log_probe_changes(const GroupStatus *before, const GroupStatus *status) {
+    const Problem *problem = &status->problem;
+    char field[SECTION_NAME_MAX + 16];
+    const char *const fields[] = {field, NULL}, *name = status->totals->name;
+    TEXT_FORMAT(field, "PERFSTATD_PROBE=%s", name);
+    if ((before && before->state == status->state) || status->state == STATE_DISABLED)
+        return;
+    if (status->state == STATE_COUNTING)
+        log_with(LOG_INFO, fields, "Probe %s: counting %s.", name, status->totals->probe.tracepoint);
+    else if (status->state == STATE_EXITED)
+        log_with(LOG_INFO, fields, "Probe %s: %s; its totals stay.", name, problem->reason);
+    else
+        log_with(LOG_WARNING, fields, "Probe %s: %s. Remedy: %s.", name, problem->reason, problem->remedy);
+}
+
 void describe_log_changes(const GroupStatus *before, const GroupStatus *status) {
     const Totals *totals = status->totals;
     size_t counting = 0;
@@ -103,6 +118,10 @@ void describe_log_changes(const GroupStatus *before, const GroupStatus *status) 
     /* A pause is logged once, by the call that asks for it. */
     if (status->state == STATE_PAUSED || (before && before->state == STATE_PAUSED && status->state == STATE_COUNTING))
         return;
+    if (totals->kind == TARGET_PROBE) {
+        log_probe_changes(before, status);
+        return;
+    }
     char field[SECTION_NAME_MAX + 16];
     const char *const fields[] = {field, NULL};
     TEXT_FORMAT(field, "PERFSTATD_GROUP=%s", totals->name);

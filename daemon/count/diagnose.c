@@ -111,3 +111,23 @@ void diagnose_never_runs(Problem *problem) {
                 "split the group, stop the other tool, or free a counter with kernel.nmi_watchdog=0",
                 "the group opens but never runs: the NMI watchdog or pinned events hold the counters that it needs");
 }
+
+void diagnose_bpf(Problem *problem, int code) {
+    if (code == -EPERM || code == -EACCES)
+        problem_set(problem, CAUSE_CAPABILITY, "run as root, or with CAP_BPF and CAP_PERFMON", "BPF is not permitted");
+    else if (code == -E2BIG)
+        problem_set(problem, CAUSE_NOT_SUPPORTED, "lower MaxCgroups=, or count fewer events",
+                    "its tables would take over 256 MiB on this many CPUs");
+    else if (code == -ENOMEM || code == -EMFILE || code == -KERNEL_UNREACHABLE)
+        problem_set(problem, CAUSE_ERROR, "see the daemon's log", "the BPF program cannot be loaded: %s",
+                    strerror(-code));
+    else
+        problem_set(problem, CAUSE_NOT_SUPPORTED,
+                    "use Linux 5.12 or later, on arm64 5.18, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF",
+                    "the kernel lacks BTF, or refuses the BPF program: %s", strerror(-code));
+}
+
+void diagnose_locked_memory(Problem *problem, int code) {
+    problem_set(problem, CAUSE_ERROR, "raise LimitMEMLOCK= or ulimit -l, or kernel.perf_event_mlock_kb",
+                "no locked memory is left for a ring on each CPU: %s", strerror(-code));
+}

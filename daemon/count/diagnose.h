@@ -9,3 +9,5 @@ void diagnose_open(Problem *problem, int code, const OpenRequest *request, const
 
 void diagnose_descriptor_limit(Problem *problem, size_t needed, size_t allowed);
 void diagnose_never_runs(Problem *problem);
+void diagnose_bpf(Problem *problem, int code);
+void diagnose_locked_memory(Problem *problem, int code);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "count/cgroup_tree.h"
+#include "count/diagnose.h"
 #include "kernel/descriptor.h"
 
 #define SPARE_SLOTS 512 /* beside two for each row, for cgroups below a match, and new ones until the next read */
@@ -101,7 +102,7 @@ static int feed(const Meter *meter) {
             indexes[count] = (uint32_t)cpu->counter->cpu * meter->shape.event_count + cpu->counter->members[i].column;
             fds[count] = cpu->counter->members[i].fd;
         }
-    return kernel_feed_meter(meter->fds[METER_EVENTS], indexes, fds, count);
+    return kernel_feed_map(meter->fds[METER_EVENTS], indexes, fds, count);
 }
 
 static int attach(Meter *meter) {
@@ -113,21 +114,6 @@ static int attach(Meter *meter) {
         meter->maps[i] = map;
     }
     return r < 0 ? r : feed(meter);
-}
-
-static void explain(Problem *problem, int code) {
-    if (code == -EPERM || code == -EACCES)
-        problem_set(problem, CAUSE_CAPABILITY, "run as root, or with CAP_BPF and CAP_PERFMON", "BPF is not permitted");
-    else if (code == -E2BIG)
-        problem_set(problem, CAUSE_NOT_SUPPORTED, "lower MaxCgroups=, or count fewer events",
-                    "its tables would take over 256 MiB on this many CPUs");
-    else if (code == -ENOMEM || code == -EMFILE || code == -KERNEL_UNREACHABLE)
-        problem_set(problem, CAUSE_ERROR, "see the daemon's log", "the BPF program cannot be loaded: %s",
-                    strerror(-code));
-    else
-        problem_set(problem, CAUSE_NOT_SUPPORTED,
-                    "use Linux 5.12 or later, on arm64 5.18, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF",
-                    "the kernel lacks BTF, or refuses the BPF program: %s", strerror(-code));
 }
 
 static MeterShape shape_of(const GroupPlan *plan, const CounterList *counters) {
@@ -165,7 +151,7 @@ int meter_open(CgroupRows *rows, const GroupPlan *plan, const CounterList *count
 
     int refusal = r < 0 ? 0 : attach(meter);
     if (refusal < 0)
-        explain(problem, refusal);
+        diagnose_bpf(problem, refusal);
     else if (r == 0)
         r = cgroup_tree_list(&meter->existing);
     *ret = r < 0 || refusal < 0 ? meter_free(meter) : meter;

@@ -16,3 +16,9 @@ void group_status_list_clear(GroupStatusList *list) {
     }
     VECTOR_CLEAR(*list);
 }
+
+State state_of_section(const GroupPlan *plan, bool target_gone, bool is_open, const Problem *problem) {
+    if (plan->left_out.cause)
+        return plan->faulty ? STATE_INVALID : STATE_DISABLED;
+    return target_gone ? STATE_EXITED : is_open ? STATE_COUNTING : problem->cause ? STATE_FAILED : STATE_PAUSED;
+}

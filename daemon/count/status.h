@@ -24,10 +24,13 @@ typedef struct GroupStatus {
     State state;
     Problem problem;
     Target target;       /* with the CPUs that it stands for now */
-    EventStatus *events; /* one for each column */
+    EventStatus *events; /* one for each column; NULL for a probe */
 } GroupStatus;
 
 typedef VECTOR(GroupStatus) GroupStatusList;
 
 const char *state_name(State state);
+
+/* Of a sampler or a probe. */
+State state_of_section(const GroupPlan *plan, bool target_gone, bool is_open, const Problem *problem);
 void group_status_list_clear(GroupStatusList *list);

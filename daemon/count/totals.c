@@ -14,7 +14,7 @@ Totals *totals_new(const GroupPlan *group) {
     totals->published = group->publish;
     totals->lineage = ++lineages;
     totals->coverage = -1;
-    totals->cgroup_names = DICT_OF(CgroupName, path);
+    totals->row_names = DICT_OF(RowName, path);
     totals->labels = (EventLabel *)(totals + 1);
     VECTOR_FOREACH(event, group->events) {
         totals->levels |= event->label.level ? BIT(totals->column_count) : 0;
@@ -31,9 +31,9 @@ Totals *totals_ref(Totals *totals) {
 Totals *totals_unref(Totals *totals) {
     if (totals && atomic_fetch_sub(&totals->references, 1) == 1) {
         totals_unref(totals->predecessor);
-        DICT_FOREACH(CgroupName, name, totals->cgroup_names)
+        DICT_FOREACH(RowName, name, totals->row_names)
             free(name->path);
-        dict_clear(&totals->cgroup_names);
+        dict_clear(&totals->row_names);
         VECTOR_CLEAR(totals->keys);
         VECTOR_CLEAR(totals->cells);
         pthread_mutex_destroy(&totals->lock);
@@ -48,15 +48,19 @@ int row_key_compare(const RowKey *a, const RowKey *b) {
 
 ssize_t totals_row(Totals *totals, RowKey key) {
     LOCKED(&totals->lock);
+    return totals_find_row(totals, key);
+}
+
+ssize_t totals_find_row(Totals *totals, RowKey key) {
     VECTOR_FOREACH(known, totals->keys)
         if (row_key_compare(known, &key) == 0)
             return known - totals->keys.items;
     return totals_append_row(totals, key);
 }
 
-void totals_cgroup_path(Totals *totals, int32_t id, char path[static CGROUP_PATH_MAX]) {
+void totals_row_name(Totals *totals, int32_t id, char path[static CGROUP_PATH_MAX]) {
     LOCKED(&totals->lock);
-    const CgroupName *name = dict_find(&totals->cgroup_names, &(uint64_t){(uint64_t)id});
+    const RowName *name = dict_find(&totals->row_names, &(uint64_t){(uint64_t)id});
     text_format(path, CGROUP_PATH_MAX, "%s", name && name->path ? name->path : "gone");
 }
 

@@ -7,13 +7,13 @@
 
 #include "common/dict.h"
 #include "common/thread.h"
-#include "kernel/cgroup_layout.h"
+#include "plan/cgroup_layout.h"
 #include "plan/plan.h"
 
 /* Only 32-bit fields, which the history stores one after the other. */
 typedef struct RowKey {
     Place place;
-    int32_t task; /* or a cgroup's id among the totals' names, or 0 */
+    int32_t task; /* or an id among the totals' names, or a probe's bin, or 0 */
 } RowKey;
 
 enum {
@@ -37,11 +37,27 @@ typedef enum Plane {
     PLANE_COUNT,
 } Plane;
 
-typedef struct CgroupName {
+typedef struct RowName {
     uint64_t id;
     char *path;
     bool is_retired; /* only the history still has it */
-} CgroupName;
+} RowName;
+
+/* A probe's first row has all three. Each later one is a bin, with its number as the key, and has only kept hits. */
+enum {
+    COLUMN_HITS,
+    COLUMN_KEPT,
+    COLUMN_SUM,
+};
+
+#define PROBE_OTHER_VALUES "other"
+
+typedef struct ProbeLabel {
+    char tracepoint[EVENT_TEXT_MAX];
+    char field[sizeof(((TraceField *)0)->name)];
+    Breakdown breakdown;
+    bool is_signed;
+} ProbeLabel;
 
 typedef struct Totals {
     atomic_uint references;
@@ -52,8 +68,9 @@ typedef struct Totals {
     size_t column_count;
     EventSet levels;
     EventLabel *labels;
-    size_t row_limit; /* of cgroups, whose rows any reader of the counters may add; otherwise 0 */
+    size_t row_limit; /* of cgroups and probes, whose rows any reader of the counters may add; otherwise 0 */
     _Atomic uint64_t folded_cgroups;
+    ProbeLabel probe;
 
     /* From a change of the group until the store has taken these over. Main thread only. */
     struct Totals *predecessor;
@@ -62,7 +79,7 @@ typedef struct Totals {
     pthread_mutex_t lock; /* guards what follows; never held across a system call */
     VECTOR(RowKey) keys;
     VECTOR(Cell) cells;
-    Dict cgroup_names;
+    Dict row_names;
     double coverage;       /* of the last interval; negative if it had none */
     EventSet late_columns; /* began to count in the middle of the present interval */
     uint64_t late_by_ns;
@@ -75,11 +92,12 @@ Totals *totals_unref(Totals *totals);
 /* Finds or adds a row, and gives its index. */
 ssize_t totals_row(Totals *totals, RowKey key);
 
-/* Needs the lock. */
+/* Both need the lock. */
+ssize_t totals_find_row(Totals *totals, RowKey key);
 ssize_t totals_append_row(Totals *totals, RowKey key);
 
 /* Gives "gone" for an id that is too old. */
-void totals_cgroup_path(Totals *totals, int32_t id, char path[static CGROUP_PATH_MAX]);
+void totals_row_name(Totals *totals, int32_t id, char path[static CGROUP_PATH_MAX]);
 
 /* Makes new totals carry on older ones, for the events that both plans have. Gives them the same rows. */
 int totals_succeed(Totals *totals, const GroupPlan *group, Totals *older, const GroupPlan *older_group);
@@ -90,6 +108,11 @@ void totals_inherit(Totals *totals, Plane plane);
 double totals_coverage(Totals *totals);
 
 int row_key_compare(const RowKey *a, const RowKey *b);
+
+/* A group and a probe may have one name. */
+static inline bool totals_same_section(const Totals *a, const Totals *b) {
+    return streq(a->name, b->name) && (a->kind == TARGET_PROBE) == (b->kind == TARGET_PROBE);
+}
 
 static inline Cell *totals_cells(const Totals *totals, size_t row, Plane plane) {
     return totals->cells.items + (row * PLANE_COUNT + plane) * totals->column_count;

@@ -23,7 +23,7 @@ static void series_list_clear(SeriesList *list) {
 static void add_labels(Series *series, const RowKey *key) {
     char path[CGROUP_PATH_MAX], separator = '{';
     CgroupNames names;
-    totals_cgroup_path(series->totals, key->task, path);
+    totals_row_name(series->totals, key->task, path);
     cgroup_path_names(path, &names);
     const char *const labels[][2] = {{"group", series->totals->name},
                                      {"cgroup", path},

@@ -2,11 +2,12 @@
 
 #include "common/cgroup_path.h"
 #include "export/json_parts.h"
+#include "export/probes.h"
 
 static void put_cgroup(json_t **row, Totals *totals, int32_t id) {
     char path[CGROUP_PATH_MAX];
     CgroupNames names;
-    totals_cgroup_path(totals, id, path);
+    totals_row_name(totals, id, path);
     cgroup_path_names(path, &names);
     const char *const texts[][2] = {
         {"cgroup", path}, {"unit", names.unit}, {"pod_uid", names.pod_uid}, {"container_id", names.container_id}};
@@ -109,12 +110,15 @@ static void put_units(json_t **units, const Totals *totals) {
 
 json_t *json_counts(const Frame *frame, const Query *query, const Host *host) {
     json_t *document = json_identity(host), *gaps = json_array(), *units = json_object(), *groups = json_object();
+    json_t *probes = json_object();
     for (unsigned bit = 0; gap_name(bit); bit++)
         if (frame->span.gaps & BIT(bit))
             json_push(&gaps, json_string(gap_name(bit)));
 
     VECTOR_FOREACH(sheet, frame->sheets)
-        if (query_wants_group(query, sheet->totals)) {
+        if (query_wants_group(query, sheet->totals) && sheet->totals->kind == TARGET_PROBE)
+            json_put(&probes, sheet->totals->name, probe_json_counts(sheet));
+        else if (query_wants_group(query, sheet->totals)) {
             put_units(&units, sheet->totals);
             json_put(&groups, sheet->totals->name,
                      json_pack("{ss so}", "state", state_name(sheet->state), "rows", make_rows(sheet, query->by)));
@@ -126,5 +130,6 @@ json_t *json_counts(const Frame *frame, const Query *query, const Host *host) {
     json_put(&document, "gaps", gaps);
     json_put(&document, "units", units);
     json_put(&document, "groups", groups);
+    json_put(&document, "probes", probes);
     return document;
 }

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "export/json_parts.h"
+#include "export/probes.h"
 
 static json_t *make_group(const GroupStatus *status) {
     Totals *totals = status->totals;
@@ -82,10 +83,12 @@ static void put_sampling(json_t **status, const Backend *backend, const Roster *
 json_t *json_status(const Backend *backend, const Query *query) {
     CLEANUP(roster_unrefp) Roster *roster = store_roster(backend->store);
     StoreFigures figures = store_figures(backend->store);
-    json_t *status = json_identity(backend->host), *groups = json_object();
+    json_t *status = json_identity(backend->host), *groups = json_object(), *probes = json_object();
 
     VECTOR_FOREACH(group, roster->groups)
-        if (query_wants_group(query, group->totals))
+        if (query_wants_group(query, group->totals) && group->totals->kind == TARGET_PROBE)
+            json_put(&probes, group->totals->name, probe_json_status(group));
+        else if (query_wants_group(query, group->totals))
             json_put(&groups, group->totals->name, make_group(group));
     json_put(&status, "version", json_string(VERSION));
     json_put(&status, "pmu", json_text(roster->pmu));
@@ -101,6 +104,7 @@ json_t *json_status(const Backend *backend, const Query *query) {
                        json_count(figures.history_evicted)));
     json_put(&status, "config_errors", json_faults(&roster->faults));
     json_put(&status, "groups", groups);
+    json_put(&status, "probes", probes);
     put_sampling(&status, backend, roster, query);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "export/cgroup_metrics.h"
 #include "export/exposition.h"
+#include "export/probes.h"
 #include "export/sample_metrics.h"
 #include "export/self_metrics.h"
 
@@ -168,6 +169,7 @@ int metrics_write(Buffer *out, const Backend *backend, const Roster *roster, con
     write_times(&scrape, "perf_process_event_enabled_seconds_total", true, false);
     if (r == 0)
         r = cgroup_metrics_write(out, roster, &scratch->totals);
+    probe_metrics_write(out, &scratch->totals);
     sample_metrics_write(out, backend, roster);
     self_metrics_write(out, backend, roster, scrape.by, (size_t)dropped);
     return r < 0 ? r : buffer_status(out);

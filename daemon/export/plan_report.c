@@ -1,6 +1,7 @@
 #include "export/plan_report.h"
 
 #include "export/json_parts.h"
+#include "plan/probe_plan.h"
 #include "plan/sampler_plan.h"
 #include "pmu/family.h"
 
@@ -103,16 +104,32 @@ static json_t *make_sampler(const SamplerPlan *plan, const Machine *machine, siz
     return make_section(&plan->base, events, machine);
 }
 
+static json_t *make_probe(const ProbePlan *plan, const Machine *machine, size_t *descriptors) {
+    json_t *events = json_array();
+    VECTOR_FOREACH(event, plan->base.events) {
+        json_t *entry = json_pack("{ss}", "name", event->label.name);
+        put_encoding(&entry, event, &event->attr);
+        if (plan->filter[0])
+            json_put(&entry, "filter", json_text(plan->filter));
+        json_put_problem(&entry, &event->missing);
+        json_push(&events, entry);
+    }
+    *descriptors += probe_plan_descriptors(plan, machine);
+    return make_section(&plan->base, events, machine);
+}
+
 json_t *plan_report(const Plan *plan, const Machine *machine, const Host *host) {
-    json_t *groups = json_object(), *samplers = json_object();
+    json_t *groups = json_object(), *samplers = json_object(), *probes = json_object();
     size_t descriptors = 0;
     VECTOR_FOREACH(group, plan->groups)
         json_put(&groups, group->name, make_group(group, machine, &descriptors));
     VECTOR_FOREACH(sampler, plan->samplers)
         json_put(&samplers, sampler->base.name, make_sampler(sampler, machine, &descriptors));
-    return json_pack("{sb so so sI so so}", "valid", plan->faults.count == 0, "errors", json_faults(&plan->faults),
+    VECTOR_FOREACH(probe, plan->probes)
+        json_put(&probes, probe->base.name, make_probe(probe, machine, &descriptors));
+    return json_pack("{sb so so sI so so so}", "valid", plan->faults.count == 0, "errors", json_faults(&plan->faults),
                      "cpu_id", json_text(host->cpu_id), "descriptors", (json_int_t)descriptors, "groups", groups,
-                     "samplers", samplers);
+                     "samplers", samplers, "probes", probes);
 }
 
 static const char *text_of(const json_t *object, const char *key) {
@@ -138,8 +155,9 @@ static void add_event_text(const json_t *event, const char *group_cpus, Buffer *
     for (const char *const *key = (const char *const[]){"frequency", "period", "precision", NULL}; *key; key++)
         if (json_integer_value(json_object_get(event, *key)) > 0)
             buffer_addf(out, " %s=%lld", *key, json_integer_value(json_object_get(event, *key)));
-    if (text_of(event, "metric"))
-        buffer_addf(out, "  %s", text_of(event, "metric"));
+    for (const char *const *key = (const char *const[]){"metric", "filter", NULL}; *key; key++)
+        if (text_of(event, *key))
+            buffer_addf(out, "  %s", text_of(event, *key));
     buffer_add_char(out, '\n');
 }
 
@@ -167,6 +185,7 @@ static void add_sections_text(json_t *sections, const char *type, Buffer *out) {
 void plan_report_text(json_t *report, Buffer *out) {
     add_sections_text(json_object_get(report, "groups"), "Group", out);
     add_sections_text(json_object_get(report, "samplers"), "Sampler", out);
+    add_sections_text(json_object_get(report, "probes"), "Probe", out);
     buffer_addf(out, "CPU %s; %d descriptors, and more for each further thread of a process.\n",
                 text_of(report, "cpu_id"), (int)json_integer_value(json_object_get(report, "descriptors")));
 }

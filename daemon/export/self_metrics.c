@@ -17,15 +17,18 @@ static void write_info(Buffer *out, const char *name, const char *help, const ch
     write_sample(out, name, labels, 1, 1);
 }
 
-static void write_groups(Buffer *out, const GroupStatusList *groups) {
-    const char *name = "perfstatd_group_state";
-    exposition_header(out, name, "gauge", "The present state of a group", NULL);
+static void write_states(Buffer *out, const GroupStatusList *groups, const char *name, const char *label) {
+    exposition_header(out, name, "gauge", "The present state of a ", label);
     VECTOR_FOREACH(group, *groups)
         if (group->totals->published)
             write_sample(out, name,
-                         (const char *[]){"group", group->totals->name, "state", state_name(group->state), NULL}, 1, 1);
+                         (const char *[]){label, group->totals->name, "state", state_name(group->state), NULL}, 1, 1);
+}
 
-    name = "perfstatd_group_coverage_ratio";
+static void write_groups(Buffer *out, const GroupStatusList *groups) {
+    write_states(out, groups, "perfstatd_group_state", "group");
+
+    const char *name = "perfstatd_group_coverage_ratio";
     exposition_header(out, name, "gauge", "Share of the last interval that was counted", NULL);
     VECTOR_FOREACH(group, *groups) {
         double coverage = totals_coverage(group->totals);
@@ -71,6 +74,12 @@ void self_metrics_write(Buffer *out, const Backend *backend, const Roster *roste
                       1);
     exposition_single(out, "perfstatd_config_errors", "gauge", "Faults for which a section was left out",
                       (int64_t)roster->faults.count, 1);
-    if (roster->groups.count > 0)
-        write_groups(out, &roster->groups);
+
+    GroupStatusList groups = roster->groups, probes = {0};
+    for (; groups.count > 0 && groups.items[groups.count - 1].totals->kind == TARGET_PROBE; probes.count++)
+        probes.items = &groups.items[--groups.count];
+    if (groups.count > 0)
+        write_groups(out, &groups);
+    if (probes.count > 0)
+        write_states(out, &probes, "perfstatd_probe_state", "probe");
 }

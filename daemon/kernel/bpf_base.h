@@ -12,6 +12,7 @@ enum {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
     BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
+    BPF_MAP_TYPE_PERCPU_ARRAY = 6,
     BPF_NOEXIST = 1,
     BPF_F_MMAPABLE = 1 << 10,
 };
@@ -51,9 +52,52 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
 struct task_struct {
     int pid;
+    char comm[16];
     struct css_set *cgroups;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time;
+};
+
+struct perf_event_mmap_page {
+    __u64 data_head;
+};
+
+struct perf_buffer {
+    struct perf_event_mmap_page *user_page;
+    void *data_pages[0];
+};
+
+struct perf_event {
+    struct perf_buffer *rb;
+};
+
+struct bpf_array {
+    void *ptrs[0];
+};
+
+struct bpf_event_entry {
+    struct perf_event *event;
 };
 #pragma clang attribute pop
 

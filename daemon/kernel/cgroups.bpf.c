@@ -1,43 +1,21 @@
 /* Reads a CPU's counters whenever another cgroup begins to run there, and adds the increase to the one that ran. */
-#include "bpf_base.h"
-#include "cgroup_layout.h"
+#include "kernel/bpf_common.h"
 
 #define PROBES_FOR_A_SLOT 64
-#define DEEPEST_LEVEL 64
-
-/* The kernel keeps the helpers that read counters and names for programs that say this. */
-char program_license[] SEC("license") = "Dual MIT/GPL";
 
 const volatile MeterShape shape;
-
-#define SHARED_ARRAY(name, bytes)          \
-    struct {                               \
-        __uint(type, BPF_MAP_TYPE_ARRAY);  \
-        __uint(map_flags, BPF_F_MMAPABLE); \
-        __uint(key_size, sizeof(__u32));   \
-        __uint(value_size, bytes);         \
-    } name SEC(".maps")
 
 SHARED_ARRAY(cpus, sizeof(CpuMeter));
 SHARED_ARRAY(states, sizeof(SlotState));
 SHARED_ARRAY(paths, CGROUP_PATH_MAX);
 SHARED_ARRAY(sums, sizeof(__u64));
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(__u32));
-} events SEC(".maps");
+EVENT_ARRAY(events);
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(key_size, sizeof(__u64));
     __uint(value_size, sizeof(__u32));
 } slots SEC(".maps");
-
-static __always_inline void *element(void *array, __u32 index) {
-    return bpf_map_lookup_elem(array, &index);
-}
 
 static __always_inline CpuMeter *this_cpu(void) {
     return element(&cpus, bpf_get_smp_processor_id());
@@ -47,34 +25,6 @@ static __always_inline CpuMeter *this_cpu(void) {
 static __always_inline void step(__u64 *word) {
     __u64 before = __sync_fetch_and_add(word, 1);
     barrier_var(before);
-}
-
-static __always_inline void write_path(char *path, struct cgroup *cgroup) {
-    const char *names[CGROUP_DEPTH_LIMIT] = {0};
-    struct cgroup_subsys_state *at = &cgroup->self;
-    for (int i = 0, level = BPF_CORE_READ(cgroup, level); i < DEEPEST_LEVEL && level - i > CGROUP_DEPTH_LIMIT; i++)
-        at = BPF_CORE_READ(at, parent);
-    for (int i = 0; i < CGROUP_DEPTH_LIMIT; i++) {
-        struct cgroup_subsys_state *parent = BPF_CORE_READ(at, parent);
-        names[i] = parent ? BPF_CORE_READ(at, cgroup, kn, name) : 0;
-        at = parent;
-    }
-
-    __u64 end = 0;
-    path[0] = '/';
-    path[1] = '\0';
-    for (int i = CGROUP_DEPTH_LIMIT - 1; i >= 0; i--) {
-        barrier_var(end);
-        if (end >= CGROUP_PATH_MAX - CGROUP_NAME_BYTES)
-            return;
-        if (!names[i])
-            continue;
-        path[end] = '/';
-        long size = bpf_probe_read_kernel_str(path + end + 1, CGROUP_NAME_BYTES, names[i]);
-        if (size <= 0)
-            return;
-        end += size;
-    }
 }
 
 static __always_inline __u32 if_still_own(__u32 slot, __u64 id) {
@@ -119,12 +69,6 @@ __noinline int add_slot(__u64 address) {
     end_slot(slot);
     const __u32 *theirs = bpf_map_lookup_elem(&slots, &id);
     return theirs ? (int)if_still_own(*theirs, id) : SLOT_OTHER;
-}
-
-static __always_inline __u64 as_number(struct cgroup *cgroup) {
-    __u64 address = 0;
-    bpf_probe_read_kernel(&address, sizeof(address), &cgroup);
-    return address;
 }
 
 /* An exiting task runs on for a moment in a cgroup that has been removed. */

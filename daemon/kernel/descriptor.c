@@ -38,8 +38,8 @@ int descriptor_redirect(int fd, int ring_fd) {
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 ? negative_errno() : 0;
 }
 
-int descriptor_map(int fd, size_t size, void **ret) {
-    void *page = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+int descriptor_map(int fd, size_t size, bool drained, void **ret) {
+    void *page = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | (drained ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
     if (page == MAP_FAILED)
         return negative_errno();
     *ret = page;

@@ -13,8 +13,8 @@ int descriptor_disable(int fd);
 /* Sends an event's records to the ring of another on the same CPU. */
 int descriptor_redirect(int fd, int ring_fd);
 
-/* Maps the control page and a ring of `size` bytes behind it. */
-int descriptor_map(int fd, size_t size, void **ret);
+/* Maps the control page and a ring of `size` bytes behind it. The kernel overwrites a ring that is not `drained`. */
+int descriptor_map(int fd, size_t size, bool drained, void **ret);
 void descriptor_unmap(void *page, size_t size);
 
 /* Closing a tracepoint's last event blocks for about 70 ms, so a thread of its own does it. */

@@ -46,21 +46,29 @@ void kernel_open_events(const OpenRequest *requests, size_t count, int *results)
     }
 }
 
-int kernel_load_meter(const MeterShape *shape, int fds[static METER_FD_COUNT]) {
-    CLEANUP(message_clear) Message request = {.code = OPERATION_LOAD_METER}, reply = {0};
-    buffer_add(&request.body, shape, sizeof(*shape));
+static int load_program(Operation operation, const void *shape, size_t size, int *fds, size_t count) {
+    CLEANUP(message_clear) Message request = {.code = operation}, reply = {0};
+    buffer_add(&request.body, shape, size);
     int r = link_call(&request, &reply);
-    if (r < 0 || reply.fd_count != METER_FD_COUNT)
+    if (r < 0 || reply.fd_count != count)
         return r < 0 ? r : -EMFILE;
-    for (size_t i = 0; i < METER_FD_COUNT; i++)
+    for (size_t i = 0; i < count; i++)
         fds[i] = take_fd(&reply.fds[i]);
     return 0;
 }
 
-int kernel_feed_meter(int map_fd, const uint32_t *indexes, const int *fds, size_t count) {
+int kernel_load_meter(const MeterShape *shape, int fds[static METER_FD_COUNT]) {
+    return load_program(OPERATION_LOAD_METER, shape, sizeof(*shape), fds, METER_FD_COUNT);
+}
+
+int kernel_load_probe(const ProbeShape *shape, int fds[static PROBE_FD_COUNT]) {
+    return load_program(OPERATION_LOAD_PROBE, shape, sizeof(*shape), fds, PROBE_FD_COUNT);
+}
+
+int kernel_feed_map(int map_fd, const uint32_t *indexes, const int *fds, size_t count) {
     int r = 0;
     for (size_t first = 0, size; r == 0 && first < count; first += size) {
-        CLEANUP(message_clear) Message request = {.code = OPERATION_FEED_METER, .fds = {map_fd}}, reply = {0};
+        CLEANUP(message_clear) Message request = {.code = OPERATION_FEED_MAP, .fds = {map_fd}}, reply = {0};
         size = MIN(count - first, MESSAGE_FD_LIMIT - 1);
         buffer_add(&request.body, indexes + first, size * sizeof(*indexes));
         memcpy(request.fds + 1, fds + first, size * sizeof(*fds));
@@ -68,6 +76,14 @@ int kernel_feed_meter(int map_fd, const uint32_t *indexes, const int *fds, size_
         r = link_call(&request, &reply);
         request.fd_count = 0; /* they were only lent */
     }
+    return r;
+}
+
+int kernel_set_filter(int fd, const char *filter) {
+    CLEANUP(message_clear) Message request = {.code = OPERATION_SET_FILTER, .fds = {fd}, .fd_count = 1}, reply = {0};
+    buffer_add_text(&request.body, filter);
+    int r = link_call(&request, &reply);
+    request.fd_count = 0;
     return r;
 }
 
@@ -113,6 +129,10 @@ int kernel_open_recorded(const char *path) {
 
 int kernel_find_tracepoint(const char *name, uint64_t *ret_id) {
     return call_for_value(OPERATION_FIND_TRACEPOINT, name, ret_id, sizeof(*ret_id));
+}
+
+int kernel_read_tracepoint(const char *name, Buffer *format) {
+    return call(OPERATION_READ_TRACEPOINT, 0, name, strlen(name), format);
 }
 
 int kernel_list_tracepoints(StringList *names) {

@@ -7,7 +7,8 @@
 #include "common/buffer.h"
 #include "common/debug_files.h"
 #include "common/string_list.h"
-#include "kernel/cgroup_layout.h"
+#include "plan/cgroup_layout.h"
+#include "plan/probe_layout.h"
 #include "settings/paths.h"
 
 #define ADMIN_GROUP "perfstatd-admin"
@@ -32,8 +33,14 @@ void kernel_open_events(const OpenRequest *requests, size_t count, int *results)
 /* Loads and attaches the BPF program that counts by cgroup. -ESRCH for a kernel without BTF. */
 int kernel_load_meter(const MeterShape *shape, int fds[static METER_FD_COUNT]);
 
-/* Puts events in its METER_EVENTS. */
-int kernel_feed_meter(int map_fd, const uint32_t *indexes, const int *fds, size_t count);
+/* The same for a probe, whose gates must be open by now. */
+int kernel_load_probe(const ProbeShape *shape, int fds[static PROBE_FD_COUNT]);
+
+/* Puts events in a map of either. */
+int kernel_feed_map(int map_fd, const uint32_t *indexes, const int *fds, size_t count);
+
+/* Gives a tracepoint's event a filter, which newer kernels allow the privileged alone. */
+int kernel_set_filter(int fd, const char *filter);
 
 typedef struct Task {
     uint64_t start_time;                  /* tells it from a later task with the same id */
@@ -86,6 +93,7 @@ int kernel_open_recorded(const char *path);
 /* Names read "subsystem:event". -ENOENT for no such tracepoint, -ENODEV for a kernel without tracefs. */
 int kernel_find_tracepoint(const char *name, uint64_t *ret_id);
 int kernel_list_tracepoints(StringList *names);
+int kernel_read_tracepoint(const char *name, Buffer *format);
 
 /* What decides whether an open is allowed. */
 typedef struct Privileges {

@@ -22,7 +22,10 @@ typedef enum Operation {
     OPERATION_OPEN_KALLSYMS,      /* -> a descriptor */
     OPERATION_OPEN_RECORDED,      /* path -> a descriptor */
     OPERATION_LOAD_METER,         /* MeterShape -> descriptors */
-    OPERATION_FEED_METER,         /* uint32_t[], with the map and as many events */
+    OPERATION_FEED_MAP,           /* uint32_t[], with the map and as many events */
+    OPERATION_READ_TRACEPOINT,    /* name -> its format */
+    OPERATION_LOAD_PROBE,         /* ProbeShape -> descriptors */
+    OPERATION_SET_FILTER, /* text, with an event */
 } Operation;
 
 typedef struct Message {

@@ -62,20 +62,12 @@ static int read_task(const Message *request, Buffer *out) {
     return privileged_read_task(request->argument, (TaskPart)part, out);
 }
 
-static int load_meter(const Buffer *body, Message *reply) {
-    MeterShape shape;
-    if (body->size != sizeof(shape))
-        return -EINVAL;
-    memcpy(&shape, body->data, sizeof(shape));
-    return privileged_load_meter(&shape, reply);
-}
-
-static int feed_meter(const Message *request) {
+static int feed_map(const Message *request) {
     size_t count = request->body.size / sizeof(uint32_t);
     return request->fd_count != 1 + count
                ? -EINVAL
-               : privileged_feed_meter(request->fds[0], (const uint32_t *)(const void *)request->body.data,
-                                       request->fds + 1, count);
+               : privileged_feed_map(request->fds[0], (const uint32_t *)(const void *)request->body.data,
+                                     request->fds + 1, count);
 }
 
 static int dispatch(const Paths *paths, Message *request, Message *reply) {
@@ -120,9 +112,15 @@ static int dispatch(const Paths *paths, Message *request, Message *reply) {
     case OPERATION_OPEN_RECORDED:
         return paths->recording ? give(privileged_open_recorded(text), reply) : -EPERM;
     case OPERATION_LOAD_METER:
-        return load_meter(&request->body, reply);
-    case OPERATION_FEED_METER:
-        return feed_meter(request);
+        return request->body.size == sizeof(MeterShape) ? privileged_load_meter((const void *)text, reply) : -EINVAL;
+    case OPERATION_LOAD_PROBE:
+        return request->body.size == sizeof(ProbeShape) ? privileged_load_probe((const void *)text, reply) : -EINVAL;
+    case OPERATION_READ_TRACEPOINT:
+        return privileged_read_tracepoint(text, &reply->body);
+    case OPERATION_FEED_MAP:
+        return feed_map(request);
+    case OPERATION_SET_FILTER:
+        return request->fd_count == 1 ? privileged_set_filter(request->fds[0], text) : -EINVAL;
     default:
         return -EOPNOTSUPP;
     }

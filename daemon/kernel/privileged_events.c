@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <sys/ioctl.h>
 
 #include "common/file.h"
 #include "common/parse.h"
@@ -56,6 +57,10 @@ static bool has_only_known_fields(const struct perf_event_attr *attr) {
     allowed.exclude_callchain_kernel = attr->exclude_callchain_kernel;
     allowed.freq = attr->freq;
     allowed.sample_type = attr->sample_type & HARMLESS_SAMPLE_FIELDS;
+    if (attr->type == PERF_TYPE_TRACEPOINT && attr->write_backward) { /* a probe's gate */
+        allowed.sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
+        allowed.write_backward = 1;
+    }
     allowed.branch_sample_type = attr->branch_sample_type;
     allowed.precise_ip = attr->precise_ip;
     allowed.watermark = attr->watermark;
@@ -101,4 +106,13 @@ void privileged_open_events(const OpenRequest *requests, size_t count, int *resu
         if (leader < 0 && fd >= 0)
             leader = (int)fd;
     }
+}
+
+int privileged_set_filter(int fd, const char *filter) {
+    char path[32], kind[32] = "";
+    TEXT_FORMAT(path, "/proc/self/fd/%d", fd);
+    /* To a device, the same request might mean anything. */
+    if (readlink(path, kind, sizeof(kind) - 1) < 0 || !streq(kind, "anon_inode:[perf_event]"))
+        return -EBADF;
+    return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 ? negative_errno() : 0;
 }

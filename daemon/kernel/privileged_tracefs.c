@@ -9,6 +9,7 @@
 #include "kernel/privileged.h"
 
 #define TRACEFS "/sys/kernel/tracing"
+#define FORMAT_BYTES_MAX ((size_t)1 << 20)
 
 static int open_directory(const char *path) {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -45,19 +46,25 @@ static int events_directory(void) {
     return fd == -ENOENT ? -ENODEV : fd;
 }
 
-int privileged_find_tracepoint(const char *name, uint64_t *ret_id) {
+static int read_file_of(const char *name, const char *file, Buffer *text) {
     const char *colon = strchr(name, ':');
-    if (!colon || colon == name || strpbrk(name, "/."))
+    char path[PATH_MAX];
+    if (!colon || colon == name || strpbrk(name, "/.") ||
+        !TEXT_FORMAT(path, "%.*s/%s/%s", (int)(colon - name), name, colon + 1, file))
         return -ENOENT;
     int events_fd = events_directory();
-    if (events_fd < 0)
-        return events_fd;
+    int r = events_fd < 0 ? events_fd : file_read(events_fd, path, FORMAT_BYTES_MAX, text);
+    return r == -ENOTDIR || r == -ENAMETOOLONG ? -ENOENT : r;
+}
 
-    char line[32];
-    int r = file_read_line(line, sizeof(line), events_fd, "%.*s/%s/id", (int)(colon - name), name, colon + 1);
-    if (r < 0)
-        return r == -ENOTDIR || r == -ENAMETOOLONG ? -ENOENT : r;
-    return parse_number(line, ret_id);
+int privileged_find_tracepoint(const char *name, uint64_t *ret_id) {
+    CLEANUP(buffer_clear) Buffer text = {0};
+    int r = read_file_of(name, "id", &text);
+    return r < 0 ? r : buffer_text(&text) ? parse_number(text_trim(text.data), ret_id) : -ENOMEM;
+}
+
+int privileged_read_tracepoint(const char *name, Buffer *format) {
+    return read_file_of(name, "format", format);
 }
 
 int privileged_list_tracepoints(StringList *names) {

@@ -1,7 +1,8 @@
 #include "plan/plan.h"
 
 #include "common/text.h"
-#include "kernel/cgroup_layout.h"
+#include "plan/cgroup_layout.h"
+#include "plan/probe_plan.h"
 #include "plan/sampler_plan.h"
 #include "pmu/family.h"
 
@@ -175,6 +176,21 @@ static int add_group(Planner *planner, const Section *section) {
     return 0;
 }
 
+/* For a section of one event, whose plan was filled with `result`. */
+static int end_filled(const Planner *planner, GroupPlan *base, const Section *section, int result, Origin origin,
+                      Error *error) {
+    const Event *wanted = base->events.items;
+    if (result == 0 && wanted && wanted->misspelt && planner->strictness == PLAN_STRICT)
+        result = FAIL(error, -EINVAL, "%s", wanted->missing.reason);
+    if (result < 0 && !error->text[0])
+        return result;
+    if (result < 0 && faults_add(&planner->plan->faults, origin, section->title, error->text) < 0)
+        return -ENOMEM;
+    base->faulty |= result < 0;
+    end_section(base, section, &planner->plan->faults);
+    return 0;
+}
+
 static int add_sampler(const Planner *planner, const Section *section, const DaemonValues *daemon) {
     Plan *plan = planner->plan;
     if (!VECTOR_PUSH(plan->samplers, (SamplerPlan){0}))
@@ -187,27 +203,51 @@ static int add_sampler(const Planner *planner, const Section *section, const Dae
             : plan->samplers.count > SAMPLER_LIMIT
                 ? FAIL(&error, -E2BIG, "there may be %d samplers", SAMPLER_LIMIT)
                 : sampler_plan_fill(sampler, &section->sampler, daemon, planner->machine, &error);
-    const Event *wanted = sampler->base.events.items;
-    if (r == 0 && wanted && wanted->misspelt && planner->strictness == PLAN_STRICT)
-        r = FAIL(&error, -EINVAL, "%s", wanted->missing.reason);
-    if (r < 0 && !error.text[0])
-        return r;
     const ItemList *event = &section->sampler.event;
-    if (r < 0 && faults_add(&plan->faults, event->count > 0 ? event->items->origin : section->origin, section->title,
-                            error.text) < 0)
+    return end_filled(planner, &sampler->base, section, r, event->count > 0 ? event->items->origin : section->origin,
+                      &error);
+}
+
+static bool has_sampler(const Plan *plan, const char *name) {
+    VECTOR_FOREACH(sampler, plan->samplers)
+        if (streq(sampler->base.name, name))
+            return true;
+    return false;
+}
+
+static int add_probe(const Planner *planner, const Section *section, const DaemonValues *daemon) {
+    Plan *plan = planner->plan;
+    if (!VECTOR_RESERVE(plan->probes, plan->probes.count + 1) ||
+        !VECTOR_RESERVE(plan->samplers, plan->samplers.count + 1))
         return -ENOMEM;
-    sampler->base.faulty |= r < 0;
-    end_section(&sampler->base, section, &plan->faults);
-    return 0;
+    ProbePlan *probe = memset(&plan->probes.items[plan->probes.count++], 0, sizeof(*probe));
+    begin_section(&probe->base, section);
+
+    Error error = {0};
+    Origin origin = section->origin;
+    bool stacks = section->probe.callchain;
+    int r = !section->enabled || section->faulty ? 0
+            : plan->probes.count > PROBE_LIMIT   ? FAIL(&error, -E2BIG, "there may be %d probes", PROBE_LIMIT)
+            : stacks && has_sampler(plan, section->name)
+                ? FAIL(&error, -EEXIST, "its stacks would go under the name of [Sampler %s]", section->name)
+                : probe_plan_fill(probe, &section->probe, planner->machine, &origin, &error);
+    r = end_filled(planner, &probe->base, section, r, origin, &error);
+    return r == 0 && stacks && group_plan_present(&probe->base)
+               ? probe_plan_sampler(probe, daemon, &plan->samplers.items[plan->samplers.count++])
+               : r;
 }
 
 int plan_make(Plan *plan, const Settings *settings, const Machine *machine, Strictness strictness) {
     Planner planner = {.plan = plan, .machine = machine, .strictness = strictness};
+    const DaemonValues *daemon = &settings->main.daemon;
     int r = faults_append(&plan->faults, &settings->faults);
     VECTOR_FOREACH(section, settings->sections)
-        if (r == 0)
-            r = section->kind == SECTION_GROUP ? add_group(&planner, section)
-                                               : add_sampler(&planner, section, &settings->main.daemon);
+        if (r == 0 && section->kind != SECTION_PROBE)
+            r = section->kind == SECTION_GROUP ? add_group(&planner, section) : add_sampler(&planner, section, daemon);
+    /* Their samplers come last, since a report that names none takes the first. */
+    VECTOR_FOREACH(section, settings->sections)
+        if (r == 0 && section->kind == SECTION_PROBE)
+            r = add_probe(&planner, section, daemon);
     VECTOR_CLEAR(planner.claims);
     if (r == 0)
         sampler_plans_share_branches(plan, planner.machine);
@@ -221,6 +261,9 @@ void plan_clear(Plan *plan) {
     VECTOR_FOREACH(sampler, plan->samplers)
         group_plan_clear(&sampler->base);
     VECTOR_CLEAR(plan->samplers);
+    VECTOR_FOREACH(probe, plan->probes)
+        group_plan_clear(&probe->base);
+    VECTOR_CLEAR(plan->probes);
     faults_clear(&plan->faults);
 }
 

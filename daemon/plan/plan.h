@@ -1,11 +1,14 @@
 /* The groups of a configuration, with their events resolved for one machine. Opens nothing. */
 #pragma once
 
+#include "expr/filter.h"
+#include "plan/probe_layout.h"
 #include "pmu/event.h"
 #include "settings/settings.h"
 
 #define GROUP_EVENT_LIMIT 64
 #define SAMPLER_LIMIT 32
+#define PROBE_LIMIT 32
 
 /* Some of a group's events: bit i stands for events[i]. */
 typedef uint64_t EventSet;
@@ -18,6 +21,7 @@ typedef enum TargetKind {
     TARGET_PROCESS,
     TARGET_THREAD,
     TARGET_CGROUPS,
+    TARGET_PROBE, /* of totals alone */
 } TargetKind;
 
 typedef struct Target {
@@ -46,6 +50,7 @@ typedef struct SamplerPlan {
     int64_t budget_ppm;
     int64_t top_functions;
     bool callchain;
+    bool is_of_probe;
     uint64_t branches;
     char branches_holder[SECTION_NAME_MAX]; /* the sampler that it has left them to */
     MemoryChoice memory;
@@ -53,9 +58,17 @@ typedef struct SamplerPlan {
     EventSet stores;
 } SamplerPlan;
 
+typedef struct ProbePlan {
+    GroupPlan base;   /* its one event is the tracepoint */
+    ProbeShape shape; /* but for what depends on the moment */
+    char filter[FILTER_TEXT_MAX];
+    char field[sizeof(((TraceField *)0)->name)];
+} ProbePlan;
+
 typedef struct Plan {
     VECTOR(GroupPlan) groups;
     VECTOR(SamplerPlan) samplers;
+    VECTOR(ProbePlan) probes;
     Faults faults; /* those of the settings too */
 } Plan;
 

@@ -25,6 +25,7 @@ typedef struct Pmu {
 typedef struct Tracepoints {
     int (*find)(const char *name, uint64_t *ret_id);
     int (*list)(StringList *names);
+    int (*read_format)(const char *name, Buffer *format);
 } Tracepoints;
 
 typedef struct Machine {

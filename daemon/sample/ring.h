@@ -7,6 +7,7 @@ typedef struct Ring {
     Stream *stream;
     struct perf_event_mmap_page *page;
     size_t size;
+    int cpu;
     VECTOR(int) fds; /* of the events that write to it */
     VECTOR(int) leader_fds;
     uint64_t lost_told, lost_passed_on;

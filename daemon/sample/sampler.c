@@ -194,13 +194,11 @@ static int open_events(Sampler *sampler, EventSet events, pid_t tid, const Condi
 static int open_best_event(Sampler *sampler, const Conditions *conditions) {
     const GroupPlan *base = &sampler->plan.base;
     ThreadList threads = {0};
-    int r = target_is_task(&base->target) ? attach_check(&base->target, &sampler->identity, &threads, &sampler->problem)
-                                          : 0;
+    int r = target_is_task(&base->target)
+                ? attach_check_or_explain(&base->target, &sampler->identity, &threads, &sampler->problem)
+                : 0;
     pid_t tid = threads.count > 0 ? threads.items[threads.count - 1] : -1;
     VECTOR_CLEAR(threads);
-    if (r < 0 && !sampler->problem.cause)
-        problem_set(&sampler->problem, CAUSE_ERROR, "see the daemon's log", "the task cannot be described: %s",
-                    strerror(-r));
     if (r < 0 || conditions->paused)
         return r == -ENOMEM ? r : 0;
 
@@ -258,20 +256,11 @@ Sampler *sampler_free(Sampler *sampler) {
     return NULL;
 }
 
-static State state_of(const Sampler *sampler) {
-    const GroupPlan *base = &sampler->plan.base;
-    if (base->left_out.cause)
-        return base->faulty ? STATE_INVALID : STATE_DISABLED;
-    if (sampler->target_gone)
-        return STATE_EXITED;
-    return sampler->tap.rings.count > 0 ? STATE_COUNTING : sampler->problem.cause ? STATE_FAILED : STATE_PAUSED;
-}
-
 SamplerStatus sampler_describe(const Sampler *sampler) {
     const GroupPlan *base = &sampler->plan.base;
     SamplerStatus status = {
         .track = track_ref(sampler->track),
-        .state = state_of(sampler),
+        .state = state_of_section(base, sampler->target_gone, sampler->tap.rings.count > 0, &sampler->problem),
         .problem = sampler->problem,
         .lacks_branches = sampler->lacks_branches,
         .target = base->target,

@@ -55,7 +55,7 @@ size_t tap_descriptors(const Tap *tap) {
 static int map_rings(Tap *tap, size_t size) {
     VECTOR_FOREACH(ring, tap->rings) {
         ring->size = size;
-        int r = descriptor_map(ring->fds.items[0], size, (void **)&ring->page);
+        int r = descriptor_map(ring->fds.items[0], size, true, (void **)&ring->page);
         if (r < 0) {
             unmap_rings(tap);
             return r;
@@ -73,8 +73,7 @@ static int connect_rings(const Attempt *attempt) {
         for (size_t i = 1; r == 0 && i < ring->fds.count; i++)
             r = descriptor_redirect(ring->fds.items[i], ring->fds.items[0]);
     if (r < 0)
-        problem_set(attempt->problem, CAUSE_ERROR, "raise LimitMEMLOCK= or ulimit -l, or kernel.perf_event_mlock_kb",
-                    "no locked memory is left for a ring on each CPU: %s", strerror(-r));
+        diagnose_locked_memory(attempt->problem, r);
     return r < 0 ? -EIO : 0;
 }
 
@@ -107,7 +106,7 @@ int tap_open_event(const OpenRequest *request, const Event *leader, int *leader_
 
 static int open_place(const Attempt *attempt, const TapPlace *place, const ThreadList *threads, OpenRequest *requests,
                       int *results) {
-    Ring ring = {.stream = place->stream};
+    Ring ring = {.stream = place->stream, .cpu = place->cpu};
     if (!VECTOR_RESERVE(attempt->tap->rings, attempt->tap->rings.count + 1) ||
         !VECTOR_RESERVE(ring.fds, threads->count) ||
         (place->leader && !VECTOR_RESERVE(ring.leader_fds, threads->count))) {

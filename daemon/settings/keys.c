@@ -16,6 +16,7 @@ struct ValueType {
     int (*number)(const char *text, int64_t *ret);
     int (*other)(const char *text, void *field);
     int (*list)(const char *text, StringList *items, Error *error);
+    bool is_single; /* a list of one, so that the value has an origin */
 };
 
 static int parse_integer(const char *text, int64_t *ret) {
@@ -74,6 +75,11 @@ static int take_one_event(const char *text, StringList *items, Error *error) {
                                       : r;
 }
 
+static int take_whole(const char *text, StringList *items, Error *error) {
+    (void)error;
+    return string_list_add(items, text);
+}
+
 static int split_addresses(const char *text, StringList *items, Error *error) {
     int r = event_list_split(text, items, error);
     Address address;
@@ -99,13 +105,22 @@ static int split_globs(const char *text, StringList *items, Error *error) {
     return r;
 }
 
+static int take_one_cgroup(const char *text, StringList *items, Error *error) {
+    int r = text[0] == '/' ? split_globs(text, items, error) : 0;
+    return r == 0 && (items->count != 1 || strpbrk(text, "*?["))
+               ? FAIL(error, -EINVAL, "Cgroup= takes one path without patterns, such as /system.slice/nginx.service")
+               : r;
+}
+
 static const ValueType duration = {sizeof(int64_t), "a duration such as 500ms, 10s or 5min", .number = parse_duration};
 static const ValueType size = {sizeof(int64_t), "a size such as 32M", .number = parse_size};
 static const ValueType integer = {sizeof(int64_t), "a whole number", .number = parse_integer};
 static const ValueType boolean = {sizeof(bool), "yes or no", .other = parse_switch};
 static const ValueType choice = {sizeof(Choice), "yes or no", .other = parse_choice};
 static const ValueType share = {sizeof(int64_t), "a share such as 0.5%", .number = parse_percent};
-static const ValueType one_event = {sizeof(ItemList), .list = take_one_event};
+static const ValueType one_event = {sizeof(ItemList), .list = take_one_event, .is_single = true};
+static const ValueType one_cgroup = {sizeof(ItemList), .list = take_one_cgroup, .is_single = true};
+static const ValueType phrase = {sizeof(ItemList), .list = take_whole, .is_single = true};
 static const ValueType branches = {sizeof(uint64_t), BRANCH_FILTER_CHOICES "; call-stack goes with user alone",
                                    .other = parse_branches};
 static const ValueType accesses = {sizeof(MemoryChoice), "loads, stores, both or no", .other = parse_memory};
@@ -120,7 +135,9 @@ static const ValueType addresses = {sizeof(ItemList), .list = split_addresses};
 #define DAEMON(type, field) 1U << SECTION_DAEMON, &(type), offsetof(Section, daemon.field)
 #define GROUP(type, field) 1U << SECTION_GROUP, &(type), offsetof(Section, group.field)
 #define SAMPLER(type, field) 1U << SECTION_SAMPLER, &(type), offsetof(Section, sampler.field)
-#define TARGET(type, field) 1U << SECTION_GROUP | 1U << SECTION_SAMPLER, &(type), offsetof(Section, target.field)
+#define PROBE(type, field) 1U << SECTION_PROBE, &(type), offsetof(Section, probe.field)
+#define TARGET(type, field) ~(1U << SECTION_DAEMON), &(type), offsetof(Section, target.field)
+#define PLACE(type, field) 1U << SECTION_GROUP | 1U << SECTION_SAMPLER, &(type), offsetof(Section, target.field)
 
 static const Key keys[] = {
     {"Enabled", ANY(boolean, enabled), "yes", NULL, NULL, 0},
@@ -141,7 +158,7 @@ static const Key keys[] = {
     {"SampleMemory", DAEMON(size, sample_bytes), NULL, "1M", "400M", 0},
     {"Budget", DAEMON(share, budget_ppm), "0.5%", "0.001%", "100%", 0},
 
-    {"CPUs", TARGET(cpus, cpus), NULL, NULL, NULL, 0},
+    {"CPUs", PLACE(cpus, cpus), NULL, NULL, NULL, 0},
     {"Process", TARGET(integer, process), NULL, "1", "4194304", 0},
     {"Thread", TARGET(integer, thread), NULL, "1", "4194304", 0},
     {"Publish", TARGET(boolean, publish), "yes", NULL, NULL, 0},
@@ -161,10 +178,19 @@ static const Key keys[] = {
     {"MinLatency", SAMPLER(integer, min_latency), "30", "3", "65535", 0},
     {"Budget", SAMPLER(share, budget_ppm), NULL, "0.001%", "100%", 0},
     {"TopFunctions", SAMPLER(integer, top_functions), "0", "0", "1000", 0},
+
+    {"Tracepoint", PROBE(phrase, tracepoint), NULL, NULL, NULL, 0},
+    {"Cgroup", PROBE(one_cgroup, cgroup), NULL, NULL, NULL, 0},
+    {"Filter", PROBE(phrase, filter), NULL, NULL, NULL, 0},
+    {"Every", PROBE(integer, every), "1", "1", "1000000000", 0},
+    {"Histogram", PROBE(phrase, histogram), NULL, NULL, NULL, 0},
+    {"CountBy", PROBE(phrase, count_by), NULL, NULL, NULL, 0},
+    {"MaxValues", PROBE(integer, max_values), "64", "1", "10000", 0},
+    {"Callchain", PROBE(boolean, callchain), "no", NULL, NULL, 0},
 };
 
 static const char *const section_names[] = {
-    [SECTION_DAEMON] = "Daemon", [SECTION_GROUP] = "Group", [SECTION_SAMPLER] = "Sampler"};
+    [SECTION_DAEMON] = "Daemon", [SECTION_GROUP] = "Group", [SECTION_SAMPLER] = "Sampler", [SECTION_PROBE] = "Probe"};
 
 static bool key_belongs_to(const Key *key, SectionKind kind) {
     return key->sections & 1U << kind;
@@ -190,7 +216,7 @@ const Key *key_find(SectionKind kind, const char *name, Error *error) {
 }
 
 bool key_is_list(const Key *key) {
-    return (key->type->list && key->type != &one_event) || key->type == &cpus;
+    return (key->type->list && !key->type->is_single) || key->type == &cpus;
 }
 
 static void key_clear(const Key *key, Section *section) {
@@ -233,7 +259,7 @@ static int assign_number(const Key *key, int64_t *field, const char *value) {
 
 int key_assign(const Key *key, Section *section, const char *value, Origin origin, Error *error) {
     void *field = (char *)section + key->offset;
-    if (key->type == &one_event)
+    if (key->type->is_single)
         key_clear(key, section);
     if (!value[0]) {
         key_clear(key, section);

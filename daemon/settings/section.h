@@ -10,6 +10,7 @@ typedef enum SectionKind {
     SECTION_DAEMON,
     SECTION_GROUP,
     SECTION_SAMPLER,
+    SECTION_PROBE,
 } SectionKind;
 
 typedef struct Item {
@@ -71,6 +72,13 @@ typedef struct SamplerValues {
     int64_t top_functions;
 } SamplerValues;
 
+/* Each list has one item at most. */
+typedef struct ProbeValues {
+    ItemList tracepoint, filter, cgroup, histogram, count_by;
+    int64_t every, max_values;
+    bool callchain;
+} ProbeValues;
+
 typedef struct Section {
     SectionKind kind;
     char name[SECTION_NAME_MAX];
@@ -87,5 +95,6 @@ typedef struct Section {
         DaemonValues daemon;
         GroupValues group;
         SamplerValues sampler;
+        ProbeValues probe;
     };
 } Section;

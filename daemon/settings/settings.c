@@ -46,8 +46,10 @@ static int apply_block(Settings *settings, Section *section, const Block *block)
 
 /* Callers' changes to a section that the administrator has since deleted. */
 static bool is_orphan(const Section *section) {
-    return !section->defined && !section->faulty &&
-           (section->kind == SECTION_GROUP ? section->group.events.count : section->sampler.event.count) == 0;
+    const ItemList *subject = section->kind == SECTION_GROUP   ? &section->group.events
+                              : section->kind == SECTION_PROBE ? &section->probe.tracepoint
+                                                               : &section->sampler.event;
+    return !section->defined && !section->faulty && subject->count == 0;
 }
 
 static void drop_removed(Settings *settings) {
@@ -113,7 +115,17 @@ static int merge_block(Settings *settings, const Block *block, const Host *host)
     return apply_block(settings, &settings->sections.items[settings->sections.count - 1], block);
 }
 
+static const char *find_probe_clash(const ProbeValues *probe, const TargetValues *target) {
+    if (probe->tracepoint.count == 0)
+        return "the probe has no Tracepoint=";
+    if ((target->process > 0) + (target->thread > 0) + probe->cgroup.count > 1)
+        return "a probe takes one of Process=, Thread= and Cgroup=";
+    return probe->histogram.count > 0 && probe->count_by.count > 0 ? "a probe takes Histogram= or CountBy=" : NULL;
+}
+
 static const char *find_clash(const Section *section) {
+    if (section->kind == SECTION_PROBE)
+        return find_probe_clash(&section->probe, &section->target);
     const TargetValues *target = &section->target;
     bool is_group = section->kind == SECTION_GROUP;
     if (is_group && section->group.events.count == 0)

@@ -103,7 +103,7 @@ static int choose_feeds(FamilyFeeds *family, const GroupStatusList *groups, cons
 int families_make(Families *families, const GroupStatusList *groups, const Families *earlier,
                   const GroupStatusList *earlier_groups) {
     for (size_t i = 0; i < groups->count; i++)
-        if (groups->items[i].totals->published && groups->items[i].totals->kind != TARGET_CGROUPS &&
+        if (groups->items[i].totals->published && groups->items[i].totals->kind < TARGET_CGROUPS &&
             add_candidates(families, groups->items[i].totals, i) < 0)
             return -ENOMEM;
     VECTOR_FOREACH(family, *families)

@@ -90,7 +90,7 @@ static int recast_sheet(Sheet *sheet, Totals *totals) {
 static int accumulate_sheet(Frame *frame, const Sheet *later) {
     Sheet *sheet = NULL;
     VECTOR_FOREACH(known, frame->sheets)
-        if (streq(known->totals->name, later->totals->name))
+        if (totals_same_section(known->totals, later->totals))
             sheet = known;
     if (!sheet && !(sheet = frame_add_sheet(frame, later->totals, later->state)))
         return -ENOMEM;

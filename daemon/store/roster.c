@@ -30,3 +30,10 @@ const GroupStatus *roster_find(const Roster *roster, const char *name) {
             return group;
     return NULL;
 }
+
+const GroupStatus *roster_find_section(const Roster *roster, const Totals *totals) {
+    VECTOR_FOREACH(group, roster->groups)
+        if (totals_same_section(group->totals, totals))
+            return group;
+    return NULL;
+}

@@ -7,7 +7,7 @@
 
 typedef struct Roster {
     atomic_uint references;
-    GroupStatusList groups;
+    GroupStatusList groups; /* and then the probes */
     SamplerStatusList samplers;
     Families families; /* filled in by the store */
     Faults faults;
@@ -27,3 +27,4 @@ Roster *roster_unref(Roster *roster);
 DEFINE_CLEANUP(Roster *, roster_unref)
 
 const GroupStatus *roster_find(const Roster *roster, const char *name);
+const GroupStatus *roster_find_section(const Roster *roster, const Totals *totals);

@@ -78,7 +78,7 @@ static void note_departures(Store *store, const Roster *roster) {
     store->departed.count = kept;
 
     VECTOR_FOREACH(group, store->roster->groups) {
-        const GroupStatus *successor = roster_find(roster, group->totals->name);
+        const GroupStatus *successor = roster_find_section(roster, group->totals);
         if (!successor || successor->totals != group->totals)
             store->departed.items[store->departed.count++] = (Departed){totals_ref(group->totals), store->history.end};
     }
@@ -118,7 +118,7 @@ int store_publish(Store *store, Roster *roster, Moment now) {
     if (record.data)
         SWAP(store->record, record);
     VECTOR_FOREACH(group, roster->groups) {
-        const GroupStatus *before = roster_find(earlier, group->totals->name);
+        const GroupStatus *before = roster_find_section(earlier, group->totals);
         if (!before || before->totals != group->totals)
             take_over(store, group->totals, now);
     }

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import machine
+from support.cgroups import Tree
 from support.daemon import Daemon, assert_no_sanitizer_report, bus_beside, environment_with_bus
 from support.sampling import WORKLOADS, Reader, run
 from support.waiting import PATIENCE_SECONDS
@@ -148,3 +149,10 @@ def build_split(tmp_path):
         return tmp_path / name
 
     return build
+
+
+@pytest.fixture
+def tree(cleanup):
+    tree = Tree()
+    cleanup.callback(tree.remove)
+    return tree

@@ -17,37 +17,6 @@ CALLS_FAMILY = "perf_cgroup_syscalls_sys_enter_sched_rr_get_interval_total"
 POD, CONTAINER = "0b0e4c5d_1111_2222_3333_444455556666", "ab" * 32
 
 
-class Tree:
-    """A subtree of the v2 hierarchy."""
-
-    def __init__(self):
-        mounts = re.findall(r"^\S+ (\S+) cgroup2 rw", Path("/proc/self/mounts").read_text(), re.M)
-        if not mounts or os.stat(mounts[0]).st_ino != 1 or not Path("/sys/kernel/btf/vmlinux").exists():
-            pytest.skip("needs BTF, and the root of the cgroup v2 hierarchy")
-        self.name = f"/perfstatd-test-{os.getpid()}"
-        self.directory = Path(mounts[0] + self.name)
-        self.directory.mkdir()
-
-    def make(self, path):
-        (self.directory / path).mkdir(parents=True, exist_ok=True)
-        return self.directory / path
-
-    def inside(self, path):
-        """A prefix for a command."""
-        return "sh", "-c", 'echo 0 >"$0"; exec "$@"', self.make(path) / "cgroup.procs"
-
-    def remove(self):
-        for directory, _, _ in os.walk(self.directory, topdown=False):
-            os.rmdir(directory)
-
-
-@pytest.fixture
-def tree(cleanup):
-    tree = Tree()
-    cleanup.callback(tree.remove)
-    return tree
-
-
 def rows(daemon, tree, **parameters):
     found = daemon.json("summary", fresh=True, **parameters)["groups"]["units"]["rows"]
     return {row["cgroup"].removeprefix(tree.name): row for row in found}

@@ -81,7 +81,8 @@ void rig_tear_down(void) {
 
 void rig_read_machine(void) {
     machine_free(rig.machine);
-    MUST(machine_new(rig.sysfs, (Tracepoints){kernel_find_tracepoint, kernel_list_tracepoints}, &rig.machine) == 0);
+    MUST(machine_new(rig.sysfs, (Tracepoints){kernel_find_tracepoint, kernel_list_tracepoints, NULL}, &rig.machine) ==
+         0);
 }
 
 void rig_plan(const char *configuration, Strictness strictness) {

@@ -164,13 +164,23 @@ int kernel_load_meter(const MeterShape *shape, int fds[static METER_FD_COUNT]) {
     return -ENOSYS;
 }
 
-int kernel_feed_meter(int map_fd, const uint32_t *indexes, const int *fds, size_t count) {
+int kernel_feed_map(int map_fd, const uint32_t *indexes, const int *fds, size_t count) {
     (void)map_fd, (void)indexes, (void)fds, (void)count;
     return -ENOSYS;
 }
 
-int descriptor_map(int fd, size_t size, void **ret) {
-    (void)fd, (void)size;
+int kernel_load_probe(const ProbeShape *shape, int fds[static PROBE_FD_COUNT]) {
+    (void)shape, (void)fds;
+    return -ENOSYS;
+}
+
+int kernel_set_filter(int fd, const char *filter) {
+    (void)fd, (void)filter;
+    return -ENOSYS;
+}
+
+int descriptor_map(int fd, size_t size, bool drained, void **ret) {
+    (void)fd, (void)size, (void)drained;
     return (*ret = calloc(1, sizeof(struct perf_event_mmap_page))) ? 0 : -ENOMEM;
 }
 

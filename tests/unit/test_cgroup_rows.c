@@ -57,11 +57,11 @@ TEST(a_row_lingers_and_then_leaves_its_counts_to_the_summary) {
         assert_int_equal(summary(), 3 * number);
 
         char remembered[CGROUP_PATH_MAX];
-        totals_cgroup_path(rows->totals, id, remembered);
+        totals_row_name(rows->totals, id, remembered);
         assert_string_equal(remembered, path);
     }
     assert_int_equal(cgroup_rows_cells(rows, ENTRY_OTHER, 0)->count, 0);
-    assert_in_range(rows->totals->cgroup_names.count, 1, 4200);
+    assert_in_range(rows->totals->row_names.count, 1, 4200);
     assert_int_equal(rows->by_path.count, 0);
 }
 

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <signal.h>
 
 enum {
     MAX_WORKERS = 256,
@@ -60,6 +61,18 @@ static long call(long count) {
     for (long i = 0; i < count; i++)
         syscall(SYS_sched_rr_get_interval, 0, &slice);
     return count;
+}
+
+/* Asks about a process that is not there, so that the call has an argument to filter by, and fails. */
+static long call_about(long pid) {
+    struct timespec slice;
+    return syscall(SYS_sched_rr_get_interval, pid, &slice);
+}
+
+/* Sends itself a signal that is ignored, which hits a tracepoint that is no system call's. */
+static long send_signal(long number) {
+    (void)signal((int)number, SIG_IGN);
+    return kill(getpid(), (int)number);
 }
 
 static long own_thread_id(long unused) {
@@ -222,12 +235,14 @@ static const struct {
     Job *job;
 } commands[] = {
     {"call", call},
+    {"call-about", call_about},
     {"call-in-child", call_in_child},
     {"call-in-workers", call_in_workers},
     {"end-main-thread", end_main_thread},
     {"end-worker", end_worker},
     {"execute-instructions", execute_instructions},
     {"pin", pin},
+    {"signal", send_signal},
     {"start-churn", start_churn},
     {"start-steady-calls", start_steady_calls},
     {"start-worker", start_worker},
