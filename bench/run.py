@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its writer of perf.data
 
-from benchlib import branches, cgroups, control, interval, memory, report, sampling, scrape  # noqa: E402
+from benchlib import branches, cgroups, control, interval, memory, probes, report, sampling, scrape  # noqa: E402
 from benchlib.session import BenchError, Session  # noqa: E402
 
 
@@ -28,6 +28,7 @@ COMPARISONS: dict[str, Callable[[Session], report.Comparison]] = {
     "sampling": sampling.compare_live,
     "blocks": branches.compare,
     "memory": memory.compare,
+    "probes": probes.compare,
 }
 # These have no peer and print their own results.
 STANDALONE: dict[str, Callable[[Session], None]] = {

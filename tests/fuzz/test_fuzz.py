@@ -10,10 +10,16 @@ from support.perf_data import Recording
 from support.sampling import RECORDINGS
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "8"))
+SEEDS = {
+    "filter": 'ret < -1 && !(name ~ "a[b-c]*" || comm != x)\n\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n'
+              "\tfield:__data_loc char[] name;\toffset:24;\tsize:4;\tsigned:0;\n",
+}
 
 
-@pytest.mark.parametrize("target", ["elf", "recording", "records"])
+@pytest.mark.parametrize("target", ["elf", "filter", "recording", "records"])
 def test_target_finds_nothing(build, tmp_path, target):
+    if target in SEEDS:
+        (tmp_path / "seed").write_text(SEEDS[target])
     if target == "elf":
         subprocess.run(["objcopy", "--strip-debug", build / "tests/workloads/split", tmp_path / "split"], check=True)
     if target == "recording":

@@ -85,6 +85,22 @@ step_profile() {
     record bus-top busctl call $bus_name $bus_object $bus_name Report sas top 1 sampler=close-up
 }
 
+step_probes() {
+    perfstatctl add probe calls Tracepoint=$calls "Process=$workload" 'Filter=comm == "workload"' Every=2 Callchain=yes
+    perfstatctl add probe signals Tracepoint=signal:signal_generate "Process=$workload" 'Filter=sig > 40' CountBy=sig
+    perfstatctl add group own-units Events=$calls 'Cgroups=*.service'
+    systemd-run --wait --unit=caller sh -c "echo call 7 | $PWD/workload"
+    work call 111
+    work signal 40
+    work signal 41
+    save probes '/v1/summary?fresh'
+    perfstatctl samples --sampler calls --json >probe-samples.reply
+    perfstatctl remove probe calls
+    perfstatctl remove probe signals
+    perfstatctl remove group own-units
+    save no-probes /v1/status
+}
+
 step_analyze() {
     local unit
     for unit in perfstatd perfstatd-opener; do
@@ -252,4 +268,4 @@ run_steps() {
 
 start_workload
 install_service
-run_steps start profile analyze reload access keys opener_death feeding restart activation watchdog journal
+run_steps start profile probes analyze reload access keys opener_death feeding restart activation watchdog journal

@@ -38,6 +38,15 @@ def assert_same_run(service, earlier, later):
     assert (after["ActiveState"], after["MainPID"]) == ("active", before["MainPID"])
 
 
+def test_probes_and_cgroup_rows_are_added_and_removed(service):
+    probes = service.json("probes")["probes"]
+    assert (probes["calls"]["hits"], probes["calls"]["kept"], service.json("probe-samples")["samples"]) == (111, 56, 56)
+    assert (probes["signals"]["hits"], probes["signals"]["values"]) == (2, {"41": 1})
+    rows = service.group("probes", "own-units")["rows"]
+    assert [row["counts"][CALLS] for row in rows if row.get("unit") == "caller.service"] == [7]
+    assert service.json("no-probes")["probes"] == {} and "own-units" not in service.json("no-probes")["groups"]
+
+
 def test_starts_and_counts_tracepoints(service):
     unit = service.fields("started")
     assert (unit["ActiveState"], unit["SubState"], unit["UnitFileState"]) == ("active", "running", "enabled")
