@@ -24,8 +24,8 @@ int probes_join_groups(json_t *counts) {
     char title[64];
     json_object_foreach(json_object_get(counts, "probes"), name, probe) {
         TEXT_FORMAT(title, "probe %s", name);
-        json_t *group = json_pack("{ss s[{sf so}]}", "state", member_text(probe, "state"), "rows", "coverage",
-                                  member_number(probe, "coverage"), "counts", make_counts(probe));
+        json_t *group = json_pack("{ss s[{sb sf so}]}", "state", member_text(probe, "state"), "rows", "probe", true,
+                                  "coverage", member_number(probe, "coverage"), "counts", make_counts(probe));
         if (json_object_set_new(json_object_get(counts, "groups"), title, group) < 0)
             return OUT_OF_MEMORY();
     }

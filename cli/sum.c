@@ -45,7 +45,9 @@ static bool add_coverage(json_t *tally, const json_t *row, double seconds) {
     json_object_foreach(json_object_get(row, "counts"), event, value)
         ok &= add_real(covered, event, seconds * row_coverage(row, event));
     json_object_foreach(covered, event, value) {
-        double ratio = all_seconds > 0 ? json_number_value(value) / all_seconds : row_coverage(row, event);
+        /* A probe leaves out the values that had no hit, though it was watching for them. */
+        double measured = json_object_get(row, "probe") ? member_number(covered, "hits") : json_number_value(value);
+        double ratio = all_seconds > 0 ? measured / all_seconds : row_coverage(row, event);
         ok &= json_object_set_new(coverage, event, json_real(ratio)) == 0;
     }
     return ok;

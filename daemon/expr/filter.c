@@ -1,5 +1,6 @@
 #include "expr/filter.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -83,9 +84,14 @@ static bool compile_glob(const char *pattern, bool is_literal, CommGlob *glob) {
 }
 
 static int take_text(Parser *parser, const TraceField *field, const char *value, FilterTest *test) {
-    if (field->access.source == SOURCE_COMM && !compile_glob(value, test->holds != HOLDS_IF_GLOB, &test->glob))
+    bool is_glob = test->holds == HOLDS_IF_GLOB, negated = is_glob && value[0] == '!';
+    value += negated;
+    if (field->access.source == SOURCE_COMM && !compile_glob(value, !is_glob, &test->glob))
         return scanner_fail(&parser->scanner, "the kernel keeps the first %d characters of comm", COMM_BYTES - 1);
-    buffer_addf(&parser->text, strchr(value, '"') ? "'%s'" : "\"%s\"", value);
+    /* The kernel has short cuts, which take a first digit for an index and match an end against a field's padding. */
+    const char *guard = !is_glob ? "" : value[0] == '*' ? "*" : isdigit((unsigned char)value[0]) ? "\\" : "";
+    char quote = strchr(value, '"') ? '\'' : '"';
+    buffer_addf(&parser->text, "%c%s%s%s%c", quote, negated ? "!" : "", guard, value, quote);
     test->holds = HOLDS_IF_GLOB;
     return 0;
 }
@@ -130,17 +136,21 @@ static int parse_test(Parser *parser, Exits *exits) {
     for (const Operator *next = operators; !found && !is_conjunction && next < operators + ELEMENTS(operators); next++)
         if ((next < operators + 2 || is_text == (next->holds == HOLDS_IF_GLOB)) && scanner_take(scanner, next->text))
             found = next;
+    if (!found && field->is_pointer && scanner_peek(scanner) == '~')
+        return scanner_fail(scanner, "%s is a pointer, and the text behind it cannot be read", field->name);
+    if (found && found->holds == HOLDS_IF_ANY_BIT && field->access.source == SOURCE_CPU)
+        return scanner_fail(scanner, "cpu takes ==, !=, <, <=, > or >=");
     if (!found)
         return scanner_expected(scanner, is_text ? "==, != or ~" : "==, !=, <, <=, >, >= or &");
 
     unsigned first_bit = 2 * (unsigned)parser->table->count;
-    bool negated = is_text && found->holds & HOLDS_IF_LESS;
-    *exits = (Exits){BIT(first_bit + negated), BIT(first_bit + !negated)};
     FilterTest *test = &parser->table->tests[parser->table->count++];
     test->field = field->access;
     test->holds = found->holds;
     buffer_addf(&parser->text, "%s %s ", field->name, found->text);
     r = scanner_word(scanner, "_-./:*?", "a value", word, sizeof(word));
+    bool negated = is_text && (found->holds & HOLDS_IF_LESS || (found->holds == HOLDS_IF_GLOB && word[0] == '!'));
+    *exits = (Exits){BIT(first_bit + negated), BIT(first_bit + !negated)};
     return r < 0 ? r : (is_text ? take_text : take_number)(parser, field, word, test);
 }
 

@@ -51,8 +51,20 @@ static bool parse_field(char *line, bool is_system_call, TraceField *field) {
            (!is_array && !strstr(type, "_loc ") && bit_count(access->size) == 1 && access->size <= sizeof(uint64_t));
 }
 
-/* Kernel addresses are often kept as integers, and printed as pointers. */
-static bool is_printed_as_pointer(const char *format, const char *name) {
+/* Addresses are often kept as integers. Then the name tells, or the way in which the field is printed. */
+static bool holds_address(const char *format, const TraceField *field) {
+    static const char *const names[] = {"ip",    "pc",     "sp",       "ptr",    "va",    "hva", "brk",
+                                        "start", "end",    "vstart",   "vend",   "entry", "rip", "call_site",
+                                        "site",  "caller", "vm_start", "vm_end", "newsp", "tls", "ctx_id"};
+    static const char *const mappers[] = {"mmap", "mremap", "brk", "shmat", "map_shadow_stack"};
+    const char *name = field->name, *call = text_after(format, "name: sys_exit_");
+    if (field->access.size != sizeof(void *))
+        return false;
+    if (strstr(name, "addr") || text_ends_with(name, "_ip") || text_lookup(names, ELEMENTS(names), name) >= 0)
+        return true;
+    for (size_t i = 0; call && i < ELEMENTS(mappers); i++)
+        if (text_after(call, mappers[i]) && call[strlen(mappers[i])] == '\n')
+            return true;
     char cast[sizeof(((TraceField *)0)->name) + 8];
     TEXT_FORMAT(cast, "*)REC->%s", name);
     for (const char *at = format; (at = strstr(at, cast)); at++)
@@ -75,7 +87,7 @@ int fields_parse(const char *format, bool is_system_call, TraceFieldList *fields
         line = text_trim(line);
         if (!text_after(line, "field:") || !parse_field(line + strlen("field:"), is_system_call, &field))
             continue;
-        field.is_pointer |= is_printed_as_pointer(format, field.name);
+        field.is_pointer |= holds_address(format, &field);
         if (!VECTOR_PUSH(*fields, field))
             return -ENOMEM;
     }

@@ -12,7 +12,7 @@ import pytest
 from support import machine
 from support.replies import assert_explained
 from support.waiting import wait_for
-from support.workload import CALLS
+from support.workload import CALLS, Workload
 
 pytestmark = pytest.mark.tracepoints
 RETURNS = "syscalls:sys_exit_sched_rr_get_interval"
@@ -101,7 +101,8 @@ def random_filter(generator, way, depth):
         if generator.random() < 0.25:
             text, holds = generator.choice([('comm == "workload"', True), ("comm != workload", False),
                                             ('comm ~ "w*l[a-o]?d"', True), ("comm ~ '*work'", False),
-                                            ('comm == "work"', False), ('comm ~ "*o*o*"', True)])
+                                            ('comm == "work"', False), ('comm ~ "*o*o*"', True),
+                                            ('comm ~ "*load"', True), ('comm ~ "!w*"', False)])
             return text, str(holds)
         operator = generator.choice(["==", "!=", "<", "<=", ">", ">=", "&"])
         operand = generator.randrange(8) + (0 if operator == "&" else way.base)
@@ -123,6 +124,16 @@ def test_random_filters_keep_what_python_would(way, workload, start_daemon):
     for number, (text, python) in enumerate(filters):
         expected = {str(x): 1 for x in range(way.base, way.base + 8) if eval(python, {"x": x})}
         assert (found[f"p{number}"]["hits"], found[f"p{number}"]["values"]) == (8, expected), text
+
+
+@pytest.mark.parametrize("pattern, kept", [("7z*", 1), ("*z", 1), ("!7*", 0), ("!x", 1)])
+def test_globs_that_the_kernel_has_short_cuts_for(way, start_daemon, programs, tmp_path, pattern, kept):
+    (tmp_path / "7z").symlink_to(programs / "workload")
+    named = Workload([tmp_path / "7z"])
+    daemon = start_daemon(section(way, named, f'Filter=comm ~ "{pattern}"'))
+    way.hit(named)
+    assert counts(daemon) == (1, kept)
+    named.exit()
 
 
 def test_the_longest_filter_loads(way, workload, start_daemon):
@@ -271,6 +282,10 @@ def test_nothing_outlives_a_killed_daemon(way, workload, start_daemon):
     ('Filter=comm == "a-name-of-sixteen"', "first 15 characters"),
     ("Filter=" + "!" * 40 + "pid == 1", "nested over 32 deep"),
     ("CountBy=interval", "is a pointer"),
+    ("Tracepoint=syscalls:sys_enter_munmap\nCountBy=addr", "is a pointer"),
+    ("Tracepoint=syscalls:sys_exit_brk\nHistogram=ret", "is a pointer"),
+    ('Filter=interval ~ "a*"', "cannot be read"),
+    ("Filter=cpu & 1", "cpu takes"),
     ("Histogram=comm", "is text"),
     ("Histogram=pid\nCountBy=pid", "CountBy="),
     ("Tracepoint=cycles", "subsystem:name"),
