@@ -5,6 +5,7 @@
 #include "rig.h"
 
 #define EVENTS 40
+#define METRICS 30
 #define INTERVALS 600
 #define MIN_SECONDS_EACH 0.3
 
@@ -19,10 +20,14 @@ static void count_for_a_second(void) {
         event->value += (uint64_t)(script.now_ns * 7919 + event->cpu) % BIT(8 + event->attr.config % 25);
 }
 
-static void fill(int cpus) {
+static double fill(int cpus, int metrics) {
     CLEANUP(buffer_clear) Buffer configuration = {0};
     for (int event = 0; event < EVENTS; event++)
         buffer_addf(&configuration, "[Group g%d]\nEvents=r%x/name=event_number_%d/\n", event / 8, event, event);
+    for (int i = 0; i < metrics; i++)
+        buffer_addf(&configuration,
+                    "[Metric m%d]\nExpression=1000 * event_number_%d / max(event_number_%d, 1) / seconds\n", i, i,
+                    i ^ 1);
     rig_set_up(2, cpus / 4, 2);
     rig_start(buffer_text(&configuration));
 
@@ -37,6 +42,7 @@ static void fill(int cpus) {
     printf("%4d  an interval takes %.0f us beside its reads; %lu intervals hold %.1f MB of at most %.1f MB\n", cpus,
            spent / INTERVALS * 1e6, figures.history_intervals, (double)figures.history_bytes / 1e6,
            (double)figures.history_capacity / 1e6);
+    return spent;
 }
 
 static void measure(int cpus, const char *report, RollUp by) {
@@ -57,8 +63,9 @@ static void measure(int cpus, const char *report, RollUp by) {
 
 int main(void) {
     printf("%4s  %-26s %12s %12s %10s\n", "CPUs", "path, for 40 events", "bytes", "CPU ms", "ns a byte");
+    double without_metrics = 0;
     for (int cpus = 16; cpus <= 256; cpus *= 4) {
-        fill(cpus);
+        without_metrics = fill(cpus, 0);
         measure(cpus, NULL, BY_CPU);
         measure(cpus, NULL, BY_SOCKET);
         measure(cpus, "snapshot", BY_CPU);
@@ -66,5 +73,11 @@ int main(void) {
         measure(cpus, "intervals", BY_GLOBAL);
         rig_tear_down();
     }
+    printf("With %d metrics:\n", METRICS);
+    printf("      that is %.2fx, and the target is 1.5x at most\n", fill(256, METRICS) / without_metrics);
+    measure(256, NULL, BY_CPU);
+    measure(256, NULL, BY_SOCKET);
+    measure(256, "snapshot", BY_CPU);
+    rig_tear_down();
     return 0;
 }

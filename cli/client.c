@@ -110,7 +110,7 @@ static int read_message(Client *client) {
     return EXIT_OK;
 }
 
-static int explain_error(const char *name, const json_t *parameters) {
+static int explain_error(const Client *client, const char *name, const json_t *parameters) {
     if (streq(name, SERVICE_INTERFACE "PermissionDenied"))
         return COMPLAIN(EXIT_DENIED, "permission denied: " WHO_MAY);
     if (streq(name, SERVICE_INTERFACE "InterfaceNotFound"))
@@ -120,6 +120,9 @@ static int explain_error(const char *name, const json_t *parameters) {
                         member_text(parameters, "method"));
     if (streq(name, SERVICE_INTERFACE "InvalidParameter"))
         return COMPLAIN(EXIT_FAILED, "the daemon refused the parameter \"%s\"", member_text(parameters, "parameter"));
+
+    if (client->refusal && streq(name, INTERFACE "CannotCount"))
+        return FAIL(client->refusal, EXIT_FAILED, "%s", member_text(parameters, "message"));
 
     /* A configuration with several faults has a line for each. */
     const char *line = member_text(parameters, "message");
@@ -149,7 +152,7 @@ int client_receive(Client *client, json_t **ret, bool *ret_continues) {
 
     json_t *parameters = json_object_get(reply, "parameters");
     if (json_is_string(json_object_get(reply, "error")))
-        return explain_error(member_text(reply, "error"), parameters);
+        return explain_error(client, member_text(reply, "error"), parameters);
     if (ret)
         *ret = json_is_object(parameters) ? json_incref(parameters) : json_object();
     if (ret_continues)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "common/error.h"
 #include "common/json.h"
 
 #define CLIENT_DEFAULT_SOCKET "/run/perfstatd/control"
@@ -15,6 +16,7 @@ typedef struct Client {
     int interrupt_fd;
     int64_t timeout_ns; /* of silence; INT64_MAX for none */
     Buffer input;
+    Error *refusal; /* if set, it gets the reason why a section cannot run, which is then not printed */
 } Client;
 
 Client client_make(const Options *options);

@@ -38,6 +38,10 @@ static const Column csv_columns[] = {
     {.title = "coverage"},
     {.title = "gaps"},
     {.title = "cgroup"},
+    {.title = "core_type"},
+    {.title = "pmu"},
+    {.title = "metric"},
+    {.title = "value"},
     {0},
 };
 
@@ -71,6 +75,8 @@ Label row_place(const json_t *row) {
             append_word(&place, format_plain(value).text);
         }
     }
+    append_word(&place, member_text(row, "core_type"));
+    append_word(&place, member_text(row, "pmu"));
     return place;
 }
 
@@ -79,7 +85,7 @@ double row_coverage(const json_t *row, const char *event) {
     return own ? json_number_value(own) : member_number(row, "coverage");
 }
 
-static void add_csv_line(const GroupLines *group, const json_t *row, const char *event) {
+static void add_csv_line(const GroupLines *group, const json_t *row, const char *event, const char *metric) {
     Table *table = group->table;
     const json_t *count = member_in(row, "counts", event);
     Label coverage = {0};
@@ -99,10 +105,35 @@ static void add_csv_line(const GroupLines *group, const json_t *row, const char 
     table_add(table, coverage.text);
     table_add(table, group->gaps);
     table_add(table, member_text(row, "cgroup"));
+    table_add(table, member_text(row, "core_type"));
+    table_add(table, member_text(row, "pmu"));
+    table_add(table, metric);
+    table_add_number(table, format_plain(member_in(row, "metrics", metric)).text);
 }
 
-static void add_aligned_line(const GroupLines *group, const json_t *row, const char *event) {
+static void add_metric_line(const GroupLines *group, const json_t *row, const char *metric, const json_t *value) {
     Table *table = group->table;
+    if (table->csv) {
+        add_csv_line(group, row, "", metric);
+        return;
+    }
+    table_add(table, group->time);
+    table_add(table, group->name);
+    table_add(table, row_place(row).text);
+    table_add_styled(table, json_is_string(value) ? STYLE_DIM : STYLE_BOLD,
+                     json_is_string(value) ? "<withheld>" : format_metric(json_number_value(value)).text);
+    table_add(table, "");
+    table_add_styled(table, STYLE_BOLD, metric);
+    table_add(table, "");
+    table_add_styled(table, STYLE_DOUBTFUL, string_or_empty(value));
+}
+
+static void add_line(const GroupLines *group, const json_t *row, const char *event) {
+    Table *table = group->table;
+    if (table->csv) {
+        add_csv_line(group, row, event, "");
+        return;
+    }
     const json_t *count = member_in(row, "counts", event), *scaled = member_in(row, "scaled", event);
     const json_t *configured = json_object_get(group->configured_events, event);
     double coverage = row_coverage(row, event);
@@ -129,7 +160,7 @@ static void add_aligned_line(const GroupLines *group, const json_t *row, const c
 }
 
 static unsigned place_shape(const json_t *row) {
-    unsigned shape = 0;
+    unsigned shape = json_object_get(row, "pmu") ? 1U << ELEMENTS(place_keys) : 0;
     for (size_t i = 0; i < ELEMENTS(place_keys); i++)
         shape |= json_object_get(row, place_keys[i]) ? 1U << i : 0;
     return shape;
@@ -146,8 +177,6 @@ static bool belongs_to_other_rows(const GroupLines *group, const json_t *row, co
 }
 
 static void add_row(const GroupLines *group, const json_t *row) {
-    void (*add_line)(const GroupLines *, const json_t *, const char *) =
-        group->table->csv ? add_csv_line : add_aligned_line;
     const char *event;
     json_t *value;
     json_object_foreach(group->configured_events, event, value)
@@ -156,6 +185,10 @@ static void add_row(const GroupLines *group, const json_t *row) {
     json_object_foreach(json_object_get(row, "counts"), event, value)
         if (!json_object_get(group->configured_events, event))
             add_line(group, row, event);
+    json_object_foreach(json_object_get(row, "metrics"), event, value)
+        add_metric_line(group, row, event, value);
+    json_object_foreach(json_object_get(row, "withheld"), event, value)
+        add_metric_line(group, row, event, value);
 }
 
 static Label gaps_of(const json_t *counts) {
@@ -197,11 +230,11 @@ int counts_print(const char *title, const json_t *counts, const json_t *status, 
         print_styled(STYLE_BOLD, "No interval has ended in this span");
     print_line(STYLE_DOUBTFUL, "%s%s", gaps.text[0] ? "; gaps: " : "", gaps.text);
     if (units_wanted(options))
-        return units_print(counts, options);
+        return units_print(counts, status, options);
     putchar('\n');
 
     CLEANUP(table_clear) Table table = counts_table_make(false);
     add_groups((GroupLines){.table = &table, .document = counts, .time = "", .gaps = ""}, status);
     int r = table_print(&table);
-    return r == EXIT_OK && option_given(options, OPTION_GROUP) ? units_print(counts, options) : r;
+    return r == EXIT_OK && option_given(options, OPTION_GROUP) ? units_print(counts, status, options) : r;
 }

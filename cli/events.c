@@ -19,10 +19,10 @@ static int explain_no_match(Client *client, const char *pattern) {
 }
 
 int verb_events(Client *client, const Options *options) {
-    static const Column aligned[] = {
-        {.title = "EVENT"}, {.title = "KIND"}, {.title = "ALIAS"}, {.title = "ENCODING"}, {0}};
-    static const Column members[] = {
-        {.title = "name"}, {.title = "kind"}, {.title = "alias"}, {.title = "encoding"}, {0}};
+    static const Column aligned[] = {{.title = "EVENT"},    {.title = "KIND"},        {.title = "ALIAS"},
+                                     {.title = "ENCODING"}, {.title = "DESCRIPTION"}, {0}};
+    static const Column members[] = {{.title = "name"},     {.title = "kind"},        {.title = "alias"},
+                                     {.title = "encoding"}, {.title = "description"}, {0}};
 
     const char *pattern = options->arguments.count ? options->arguments.items[0] : NULL;
     json_t *query = report_query(options);

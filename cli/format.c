@@ -38,6 +38,10 @@ Label format_count(const json_t *count) {
     return json_is_real(count) ? format_decimal(json_real_value(count), 0) : with_separators(format_plain(count).text);
 }
 
+Label format_metric(double value) {
+    return format_decimal(value, value >= 1000 || value <= -1000 ? 0 : 3);
+}
+
 Label format_percent(double ratio) {
     Label label;
     TEXT_FORMAT(label.text, "%.2f%%", (double)truncated(ratio * 1e4 + 1e-6) / 100);

@@ -14,6 +14,7 @@ Label format_plain(const json_t *number);
 /* "1,234,567". Empty if `count` is no number. */
 Label format_count(const json_t *count);
 Label format_decimal(double value, int decimals);
+Label format_metric(double value);
 
 /* Rounded down, so that only full coverage reads 100%. */
 Label format_percent(double ratio);

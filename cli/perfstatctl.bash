@@ -35,7 +35,7 @@ _perfstatctl_offer_value() {
         case ${words[0]-} in
         top) _perfstatctl_offer_words "$settled" function file process thread unit pod cgroup ;;
         memory) _perfstatctl_offer_words "$settled" function line file object process thread unit pod cgroup ;;
-        *) _perfstatctl_offer_words "$settled" cpu core socket node unit global ;;
+        *) _perfstatctl_offer_words "$settled" cpu core socket node pmu unit global ;;
         esac
         ;;
     --sort) _perfstatctl_offer_words "$settled" self total ;;
@@ -54,7 +54,7 @@ _perfstatctl_offer_setting() {
     case $1 in
     group)
         _perfstatctl_offer_words '' Events= CPUs= Process= Thread= Cgroups= MaxCgroups= SplitSockets= Pinned= Publish= \
-            Enabled= ConditionCPU=
+            Presets= Enabled= ConditionCPU=
         ;;
     sampler)
         _perfstatctl_offer_words '' Event= Frequency= Period= Callchain= Branches= Memory= MinLatency= Budget= \
@@ -64,7 +64,8 @@ _perfstatctl_offer_setting() {
         _perfstatctl_offer_words '' Tracepoint= Filter= Every= Histogram= CountBy= MaxValues= Callchain= Process= \
             Thread= Cgroup= Publish= Enabled= ConditionCPU=
         ;;
-    daemon) _perfstatctl_offer_words '' Interval= History= HistoryMemory= MetricsBy= MaxSeries= ;;
+    metric) _perfstatctl_offer_words '' Expression= Group= Check= Reason= WholeCores= Publish= Enabled= ;;
+    daemon) _perfstatctl_offer_words '' Interval= History= HistoryMemory= MetricsBy= MaxSeries= Presets= Reserve= ;;
     esac
     compopt -o nospace 2>/dev/null
 }
@@ -112,8 +113,8 @@ _perfstatctl() {
         case ${#words[@]}:${words[0]-}:${words[1]-} in
         0:* | 1:help:) _perfstatctl_offer < <("$program" --help | sed -n 's/^  \([a-z][a-z-]*\)  .*/\1/p') ;;
         1:events:) _perfstatctl_offer_names events ;;
-        1:add: | 1:remove:) _perfstatctl_offer_words '' group sampler probe ;;
-        1:set:) _perfstatctl_offer_words '' group sampler probe daemon ;;
+        1:add: | 1:remove:) _perfstatctl_offer_words '' group sampler probe metric ;;
+        1:set:) _perfstatctl_offer_words '' group sampler probe metric daemon ;;
         2:set:group | 2:remove:group) _perfstatctl_offer_names status ;;
         2:add:*) ;;
         *:add:* | *:set:*) _perfstatctl_offer_setting "${words[1]}" ;;

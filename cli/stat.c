@@ -22,6 +22,7 @@ typedef struct Stat {
     double began, added; /* the group of -e started in between */
     double origin;       /* of the TIME column */
     uint64_t shown;
+    bool has_metrics;
     json_t *status;
     Table table;
     Sum sum;
@@ -112,6 +113,10 @@ static int show_interval(Stat *stat, json_t *interval) {
     int r = refresh_status(stat);
     if (r != EXIT_OK || (r = probes_join_groups(interval)) != EXIT_OK)
         return r;
+    const char *name;
+    json_t *group;
+    json_object_foreach(json_object_get(stat->status, "groups"), name, group)
+        stat->has_metrics |= json_object_size(json_object_get(group, "metrics")) > 0;
     if (stat->shown == 0)
         stat->origin = stat->own_group[0] ? stat->began : member_number(interval, "start");
     Label time;
@@ -126,7 +131,7 @@ static int show_interval(Stat *stat, json_t *interval) {
     counts_table_add(&stat->table, interval, stat->status, time.text);
     r = table_print(&stat->table);
     return r == EXIT_OK && !stat->table.csv && option_given(stat->options, OPTION_GROUP)
-               ? units_print(interval, stat->options)
+               ? units_print(interval, stat->status, stat->options)
                : r;
 }
 
@@ -173,10 +178,24 @@ static json_t *fetch_own_totals(const Stat *stat) {
     return TAKE(totals);
 }
 
+static json_t *finish_sum(const Stat *stat) {
+    CLEANUP(client_close) Client client = client_make(stat->options);
+    client.timeout_ns = MIN(client.timeout_ns, LAST_READ_TIMEOUT_NS);
+    json_auto_t *summary = NULL;
+    if (stat->has_metrics) {
+        json_t *query = make_query(stat);
+        json_push(&query, json_sprintf("from=%.6f", member_number(stat->sum.document, "start")));
+        json_push(&query, json_sprintf("to=%.6f", member_number(stat->sum.document, "end")));
+        if (report_fetch(&client, "summary", query, &summary) == EXIT_OK)
+            sum_take_metrics(&stat->sum, summary);
+    }
+    return json_incref(stat->sum.document);
+}
+
 static int print_summary(const Stat *stat, bool interrupted) {
     json_auto_t *totals = interrupted && stat->own_group[0] ? fetch_own_totals(stat) : NULL;
     if (!totals)
-        totals = json_incref(stat->sum.document);
+        totals = finish_sum(stat);
     if (!totals)
         return interrupted ? COMPLAIN(EXIT_OK, "no interval has ended yet") : EXIT_OK;
     if (stat->own_group[0])

@@ -15,6 +15,10 @@ static bool is_published(const json_t *group) {
     return !json_is_false(json_object_get(group, "publish"));
 }
 
+static bool is_left_out_preset(const json_t *group) {
+    return streq(member_text(group, "state"), "disabled") && !streq(member_text(group, "cause"), "configuration");
+}
+
 static void add_target(Table *table, const json_t *group) {
     CLEANUP(buffer_clear) Buffer text = {0};
     const char *kind;
@@ -53,6 +57,11 @@ static void print_overview(const json_t *status) {
     print_styled(STYLE_PLAIN, ", up %s", format_duration(MAX(uptime, 0)).text);
     print_line(STYLE_DOUBTFUL, "%s", json_is_true(json_object_get(status, "paused")) ? ", paused" : "");
     print_line(STYLE_PLAIN, "   Machine: %s, PMU: %s", member_text(status, "cpu_model"), member_text(status, "pmu"));
+    const json_t *counters = json_object_get(status, "counters");
+    if (member_text(counters, "reason")[0] || member_number(counters, "general") > 0)
+        print_line(member_text(counters, "reason")[0] ? STYLE_BAD : STYLE_PLAIN, "  Counters: %g general ones free%s%s",
+                   member_number(counters, "general"), member_text(counters, "reason")[0] ? "; " : "",
+                   member_text(counters, "reason"));
     print_line(STYLE_PLAIN, "  Interval: %s; %s ended, %s late",
                format_duration(member_number(status, "interval")).text,
                format_count(json_object_get(status, "intervals")).text,
@@ -78,6 +87,8 @@ static int print_groups(json_t *groups) {
     json_t *group;
     json_object_foreach(groups, name, group) {
         const json_t *coverage = json_object_get(group, "coverage");
+        if (is_left_out_preset(group))
+            continue;
         add_section(&table, name, group);
         table_add(&table, coverage ? format_percent(json_number_value(coverage)).text : "-");
         table_add(&table, is_published(group) ? "" : "hidden");
@@ -198,6 +209,17 @@ static void print_sampler_problems(const char *name, const json_t *sampler) {
     }
 }
 
+static void print_left_out_presets(json_t *groups) {
+    const char *name, *heading = "\nLeft out:\n";
+    json_t *group;
+    json_object_foreach(groups, name, group)
+        if (is_left_out_preset(group)) {
+            (void)fputs(heading, stdout);
+            print_line(STYLE_PLAIN, "  %-28s %s", name, member_text(group, "reason"));
+            heading = "";
+        }
+}
+
 static void print_config_errors(const json_t *errors) {
     size_t index;
     json_t *error;
@@ -272,8 +294,10 @@ int verb_status(Client *client, const Options *options) {
     json_object_foreach(json_object_get(status, "samplers"), name, group)
         print_sampler_problems(name, group);
     json_object_foreach(groups, name, group)
-        if (!streq(member_text(group, "state"), "paused")) /* the first line has said it for all */
+        if (!streq(member_text(group, "state"), "paused") &&
+            !is_left_out_preset(group)) /* the first line tells of a pause */
             print_group_problems(name, group);
+    print_left_out_presets(groups);
     print_config_errors(json_object_get(status, "config_errors"));
     return r;
 }

@@ -58,6 +58,8 @@ static json_t *ensure_total_row(json_t *tally, json_t *total_rows, json_t *row) 
         json_t *place = json_copy(row);
         json_object_del(place, "counts");
         json_object_del(place, "scaled");
+        json_object_del(place, "metrics");
+        json_object_del(place, "withheld");
         json_object_del(place, "event_coverage");
         if (json_array_append_new(total_rows, place) == 0)
             json_object_set(tally, "row", place);
@@ -107,6 +109,21 @@ int sum_add(Sum *sum, const json_t *interval) {
     json_object_foreach(json_object_get(interval, "groups"), name, value)
         ok &= add_group(sum, name, value, MAX(end - start, 0));
     return ok ? 0 : -ENOMEM;
+}
+
+void sum_take_metrics(const Sum *sum, const json_t *summary) {
+    const char *name;
+    json_t *group, *row;
+    size_t index;
+    if (member_number(summary, "start") > member_number(sum->document, "start"))
+        return;
+    json_object_foreach(json_object_get(summary, "groups"), name, group)
+        json_array_foreach(json_object_get(group, "rows"), index, row) {
+            const json_t *tallies = member_in(sum->tallies, name, member_text(row, "cgroup"));
+            json_t *total = member_in(tallies, row_place(row).text, "row");
+            json_object_set(total, "metrics", json_object_get(row, "metrics"));
+            json_object_set(total, "withheld", json_object_get(row, "withheld"));
+        }
 }
 
 void sum_clear(Sum *sum) {

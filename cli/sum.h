@@ -10,4 +10,7 @@ typedef struct Sum {
 } Sum;
 
 int sum_add(Sum *sum, const json_t *interval);
+
+/* Metrics cannot be added up. This takes them from the daemon's summary of the same span, if its history had all. */
+void sum_take_metrics(const Sum *sum, const json_t *summary);
 void sum_clear(Sum *sum);

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "common/vector.h"
 
-#define TABLE_COLUMNS_MAX 24
+#define TABLE_COLUMNS_MAX 64
 
 typedef struct Column {
     const char *title; /* NULL ends a list of columns */

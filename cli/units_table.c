@@ -10,10 +10,14 @@ bool units_wanted(const Options *options) {
     return option_given(options, OPTION_BY) && streq(options->values[OPTION_BY], "unit");
 }
 
+static const json_t *value_of(const json_t *row, const char *name) {
+    const json_t *count = member_in(row, "counts", name);
+    return count ? count : member_in(row, "metrics", name);
+}
+
 static int compare_rows(const void *a, const void *b, void *event) {
     const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
-    double difference =
-        json_number_value(member_in(right, "counts", event)) - json_number_value(member_in(left, "counts", event));
+    double difference = json_number_value(value_of(right, event)) - json_number_value(value_of(left, event));
     return difference != 0 ? (difference > 0) - (difference < 0)
                            : strcmp(member_text(left, "cgroup"), member_text(right, "cgroup"));
 }
@@ -22,13 +26,15 @@ static void add_row(Table *table, const json_t *row, json_t *events) {
     const char *event;
     json_t *unused;
     json_object_foreach(events, event, unused)
-        table_add(table, member_in(row, "counts", event) ? format_count(member_in(row, "counts", event)).text : "-");
+        table_add(table, member_in(row, "counts", event) ? format_count(value_of(row, event)).text
+                         : value_of(row, event)          ? format_metric(json_number_value(value_of(row, event))).text
+                                                         : "-");
     table_add(table, format_percent(member_number(row, "coverage")).text);
     table_add(table, format_plain(json_object_get(row, "socket")).text);
     table_add(table, member_text(row, member_text(row, "unit")[0] ? "unit" : "cgroup"));
 }
 
-static int print_group(const char *name, const json_t *rows, const Options *options) {
+static int print_group(const char *name, const json_t *rows, const json_t *metrics, const Options *options) {
     size_t count = json_array_size(rows), width = 0;
     CLEANUP(freep) json_t **sorted = calloc(count, sizeof(json_t *));
     json_auto_t *events = json_object();
@@ -36,6 +42,8 @@ static int print_group(const char *name, const json_t *rows, const Options *opti
         return OUT_OF_MEMORY();
     for (size_t i = 0; i < count; i++)
         json_object_update_missing(events, json_object_get(sorted[i] = json_array_get(rows, i), "counts"));
+    for (size_t i = 0; i < count; i++)
+        json_object_update_missing(events, json_object_get(sorted[i], "metrics"));
 
     Column columns[TABLE_COLUMNS_MAX + 1] = {0};
     const char *event;
@@ -47,8 +55,8 @@ static int print_group(const char *name, const json_t *rows, const Options *opti
     const char *order = option_given(options, OPTION_SORT) ? options->values[OPTION_SORT]
                         : width                            ? columns[0].title
                                                            : "";
-    if (width > 0 && !json_object_get(events, order))
-        return COMPLAIN(EXIT_FAILED, "group %s has no count \"%s\" to sort by; its first is %s", name, order,
+    if (width > 0 && !json_object_get(events, order) && !json_object_get(metrics, order))
+        return COMPLAIN(EXIT_FAILED, "group %s has no count or metric \"%s\" to sort by; its first is %s", name, order,
                         columns[0].title);
     columns[width++] = (Column){.title = "COVERAGE", .right_aligned = true};
     columns[width++] = (Column){.title = "SOCKET", .right_aligned = true};
@@ -63,7 +71,7 @@ static int print_group(const char *name, const json_t *rows, const Options *opti
     return table_print(&table);
 }
 
-int units_print(const json_t *counts, const Options *options) {
+int units_print(const json_t *counts, const json_t *status, const Options *options) {
     const char *name;
     json_t *group;
     bool any = false;
@@ -73,7 +81,7 @@ int units_print(const json_t *counts, const Options *options) {
         if (r != EXIT_OK || !json_object_get(json_array_get(rows, 0), "cgroup"))
             continue;
         any = true;
-        r = print_group(name, rows, options);
+        r = print_group(name, rows, json_object_get(member_in(status, "groups", name), "metrics"), options);
     }
     return any || !units_wanted(options)
                ? r

@@ -8,4 +8,4 @@
 bool units_wanted(const Options *options);
 
 /* Sorts by the event of --sort, or else by the first. */
-int units_print(const json_t *counts, const Options *options);
+int units_print(const json_t *counts, const json_t *status, const Options *options);

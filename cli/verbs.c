@@ -27,7 +27,8 @@ const Verb verb_table[] = {
         .name = "events",
         .synopsis = "[PATTERN]",
         .summary = "List the events that this machine has",
-        .details = "PATTERN is a glob or a part of the name, in any letter case.\n",
+        .details = "PATTERN is a glob or a part of the name, in any letter case.\nWith one, the vendor's names and "
+                   "their descriptions are searched too.\n",
         .examples = "events cache\nevents 'sched:*'\n",
         .options = FORMAT_OPTIONS,
         .most_arguments = 1,
@@ -38,7 +39,7 @@ const Verb verb_table[] = {
         .summary = "Print each interval as it ends, and their sum at Ctrl-C",
         .details = "Shows the daemon's groups, or with -e a group that lasts as long as this command.\n"
                    "The pace is the daemon's: \"perfstatctl set daemon Interval=100ms --for 5min\" changes it.\n"
-                   "--by unit shows services and pods, and --sort names the event to sort them by.\n"
+                   "--by unit shows services and pods, and --sort names the event or metric to sort them by.\n"
                    "--json and --csv print the intervals alone.\n",
         .examples = "stat --by cpu\nstat -e cycles,instructions -p 4211\nstat --group scheduler -n 10 --csv\n",
         .options = BIT(OPTION_EVENT) | BIT(OPTION_PID) | BIT(OPTION_TID) | BIT(OPTION_CPU) | BIT(OPTION_COUNT) |
@@ -77,6 +78,14 @@ const Verb verb_table[] = {
         .examples = "metrics --by cpu\n",
         .options = BIT(OPTION_BY),
         .run = verb_metrics,
+    },
+    {
+        .name = "rules",
+        .summary = "Print Prometheus recording rules for the derived metrics",
+        .details = "They apply to every host that has the same formulas, and enough coverage.\n",
+        .examples = "rules >perfstatd.rules.yml\n",
+        .options = BIT(OPTION_JSON) | BIT(OPTION_PRETTY),
+        .run = verb_rules,
     },
     {
         .name = "samples",
@@ -155,6 +164,8 @@ const Verb verb_table[] = {
                    "A group added with --for stays off HTTP unless it has Publish=yes.\n",
         .examples = "add group cache Events=\"cache-references cache-misses\"\n"
                     "add group database Events=cycles Process=4211 --for 10min\n"
+                    "add group web Presets=topdown Cgroups=/system.slice/nginx.service\n"
+                    "add metric fault_rate Expression='page-faults / seconds'\n"
                     "add sampler close-up Event=cycles Frequency=999 Process=4211 --for 1min\n"
                     "add probe failed Tracepoint=syscalls:sys_exit_openat Filter='ret < 0' CountBy=ret\n",
         .options = CHANGE_OPTIONS | BIT(OPTION_FORCE),
@@ -179,7 +190,7 @@ const Verb verb_table[] = {
         .synopsis = "TYPE [NAME]",
         .summary = "Remove a section from the configuration",
         .details = HOW_LONG_A_CHANGE_LASTS,
-        .examples = "remove group cache\nremove group default-hardware --for 1h\n",
+        .examples = "remove group cache\nremove group preset-basic --for 1h\n",
         .options = CHANGE_OPTIONS,
         .least_arguments = 1,
         .most_arguments = 2,
@@ -210,6 +221,13 @@ const Verb verb_table[] = {
         .details = "Also those that others began, and those that a running command holds.\n",
         .options = BIT(OPTION_JSON),
         .run = verb_resume,
+    },
+    {
+        .name = "selftest",
+        .summary = "Check counting and sampling on this machine, with known workloads",
+        .details = "Takes some seconds, in which other groups may have to take turns on the counters.\n"
+                   "The exit status is 1 if a check fails. One that is unsupported does not.\n",
+        .run = verb_selftest,
     },
     {
         .name = "help",

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/nearest.h"
 #include "kernel/kernel.h"
+#include "settings/presets.h"
 #include "tending.h"
 #include "transaction.h"
 
@@ -51,6 +52,8 @@ static int edit_section(void *userdata, const Edit *edit, EditOptions options, S
     transaction.saves = options.save;
 
     int r = configuration_base(&manager->configuration, &manager->startup->paths, &files);
+    if (r == 0 && edit->kind == EDIT_REMOVE)
+        r = presets_add(&files, UINT64_MAX);
     if (r == 0 && !(options.save && returns_at_boot(&manager->configuration.changes, edit, &files)))
         r = check_existence(manager->configuration.settings, edit, error);
     if (r == 0)

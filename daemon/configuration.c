@@ -64,6 +64,13 @@ int configuration_read(Configuration *configuration, const Paths *paths, const H
     return MIN(r, 0);
 }
 
+int machine_reread(const Machine *earlier, Machine **ret) {
+    int r = machine_read(NULL, ret);
+    if (r == 0 && (*ret)->core_pmu_count == earlier->core_pmu_count)
+        (*ret)->counters = earlier->counters;
+    return r;
+}
+
 int configuration_base(const Configuration *configuration, const Paths *paths, Document *document) {
     int r = paths->system
                 ? document_add_text(document, "built-in default", default_configuration, strlen(default_configuration))
@@ -71,11 +78,13 @@ int configuration_base(const Configuration *configuration, const Paths *paths, D
     return r < 0 ? r : sources_unbundle(&configuration->files, document);
 }
 
-static int add_layer(Document *document, const char *name, const Buffer *layer) {
+static int add_layer(Document *document, const char *name, const Buffer *layer, bool temporary) {
     size_t first = document->count;
     int r = layer->size > 0 ? document_add_text(document, name, layer->data, layer->size) : 0;
-    for (size_t i = first; i < document->count; i++)
+    for (size_t i = first; i < document->count; i++) {
         document->items[i].from_caller = true;
+        document->items[i].temporary = temporary;
+    }
     return r;
 }
 
@@ -84,12 +93,12 @@ int configuration_resolve(Configuration *configuration, const Paths *paths, cons
     CLEANUP(document_clear) Document document = {0};
     int r = configuration_base(configuration, paths, &document);
     for (OwnFile file = OWN_SAVED; r == 0 && file <= OWN_RUNTIME; file++)
-        r = add_layer(&document, paths->own[file], &configuration->changes.layers[file]);
+        r = add_layer(&document, paths->own[file], &configuration->changes.layers[file], false);
     VECTOR_FOREACH(lease, configuration->changes.leases)
         if (r == 0)
-            r = add_layer(&document, "a temporary change", &lease->text);
+            r = add_layer(&document, "a temporary change", &lease->text, true);
     if (r == 0)
-        r = settings_new(&document, host, &configuration->settings);
+        r = settings_new(&document, host, machine, &configuration->settings);
     if (r < 0 || paths->recording)
         return r < 0 ? r : faults_append(&configuration->plan.faults, &configuration->settings->faults);
     r = plan_make(&configuration->plan, configuration->settings, machine, strictness);
@@ -176,6 +185,7 @@ void configuration_log_faults(const Configuration *configuration) {
     if (configuration->settings->sections.count == 0 && faults->count == 0)
         log_warning("The configuration has no [Group] section, [Sampler] or [Probe], so nothing is counted.");
     VECTOR_FOREACH(section, configuration->settings->sections)
-        if (!section->enabled && section->kind == SECTION_GROUP && section->group.events.count == 0)
+        if (!section->enabled && section->kind == SECTION_GROUP && section->group.events.count == 0 &&
+            section->presets.count == 0)
             warn_of_empty_group(configuration->settings, section);
 }

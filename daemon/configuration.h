@@ -14,6 +14,9 @@ typedef struct Configuration {
 /* `sysfs` is NULL for this machine. */
 int machine_read(const char *sysfs, Machine **ret);
 
+/* Keeps what was found by trial, since another would disturb the groups that run. */
+int machine_reread(const Machine *earlier, Machine **ret);
+
 /* Reads the administrator's files and the daemon's own two drop-ins. Leases are left as they are. */
 int configuration_read(Configuration *configuration, const Paths *paths, const Host *host, Error *error);
 

@@ -3,17 +3,19 @@
 
 #include "common/address.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "export/plan_report.h"
 #include "journal.h"
 #include "kernel/link.h"
 #include "manager.h"
+#include "pmu/vendor.h"
 
 #define EXIT_USAGE 2
 
 typedef struct Options {
     Startup startup;
     const char *configuration, *socket;
-    const char *sysfs;
+    const char *sysfs, *cpu;
     bool check, json;
 } Options;
 
@@ -31,6 +33,7 @@ static const char help[] =
     "  --check                validate the configuration, print the plan and exit\n"
     "  --json                 with --check: print JSON\n"
     "  --sysfs DIR            with --check: plan for a copy of another machine's /sys\n"
+    "  --cpu ID               with --check: and for its CPU, such as GenuineIntel-6-8F\n"
     "  --verbose              log debug messages too\n"
     "  --version, --help\n";
 
@@ -41,19 +44,13 @@ static void options_clear(Options *options) {
 /* Gives 1 if there is nothing more to do. */
 static int parse_options(int argc, char **argv, Options *options, Error *error) {
     static const struct option known[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"listen", required_argument, NULL, 'l'},
-        {"socket", required_argument, NULL, 'S'},
-        {"opener", required_argument, NULL, 'o'},
-        {"replay", required_argument, NULL, 'r'},
-        {"symfs", required_argument, NULL, 'f'},
-        {"check", no_argument, NULL, 'k'},
-        {"json", no_argument, NULL, 'j'},
-        {"sysfs", required_argument, NULL, 's'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"config", required_argument, NULL, 'c'}, {"listen", required_argument, NULL, 'l'},
+        {"socket", required_argument, NULL, 'S'}, {"opener", required_argument, NULL, 'o'},
+        {"replay", required_argument, NULL, 'r'}, {"symfs", required_argument, NULL, 'f'},
+        {"check", no_argument, NULL, 'k'},        {"json", no_argument, NULL, 'j'},
+        {"sysfs", required_argument, NULL, 's'},  {"cpu", required_argument, NULL, 'u'},
+        {"verbose", no_argument, NULL, 'v'},      {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     Address address;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0;)
@@ -86,6 +83,9 @@ static int parse_options(int argc, char **argv, Options *options, Error *error) 
         case 's':
             options->sysfs = optarg;
             break;
+        case 'u':
+            options->cpu = optarg;
+            break;
         case 'v':
             log_set_level(LOG_DEBUG);
             break;
@@ -98,8 +98,11 @@ static int parse_options(int argc, char **argv, Options *options, Error *error) 
         }
     if (optind < argc)
         return FAIL(error, -EINVAL, "unexpected argument \"%s\"; see perfstatd --help", argv[optind]);
-    if (!options->check && (options->json || options->sysfs))
-        return FAIL(error, -EINVAL, "--json and --sysfs go with --check");
+    if (!options->check && (options->json || options->sysfs || options->cpu))
+        return FAIL(error, -EINVAL, "--json, --sysfs and --cpu go with --check");
+    if (options->cpu && !host_set_cpu(&(Host){0}, options->cpu))
+        return FAIL(error, -EINVAL,
+                    "--cpu takes an id such as GenuineIntel-6-8F, AuthenticAMD-25-11 or arm-0x41-0xd40-r1p1");
     if (options->startup.opener && options->configuration)
         return FAIL(error, -EINVAL, "--opener cannot go with --config: the service reads the system's files");
     if (options->startup.paths.recording ? options->check || options->startup.opener : options->startup.symfs[0])
@@ -123,6 +126,7 @@ static int check(const Options *options, Error *error) {
     if (r < 0)
         return FAIL(error, r, "cannot read the CPUs and PMUs in %s: %s", options->sysfs ? options->sysfs : "/sys",
                     strerror(-r));
+    TEXT_COPY(machine->foreign_cpu, options->cpu ? options->cpu : "");
     r = configuration_read(&configuration, paths, host, error);
     if (r == 0)
         r = configuration_resolve(&configuration, paths, host, machine, PLAN_STRICT, error);
@@ -131,7 +135,8 @@ static int check(const Options *options, Error *error) {
     configuration_log_faults(&configuration);
     bool faulty = configuration.plan.faults.count > 0;
 
-    json_auto_t *report = plan_report(&configuration.plan, machine, host);
+    json_auto_t *report =
+        plan_report(&configuration.plan, configuration.settings->main.daemon.metrics_by, machine, host);
     if (!report)
         return -ENOMEM;
     if (options->json) {
@@ -155,7 +160,10 @@ int main(int argc, char **argv) {
         return r < 0 ? EXIT_USAGE : EXIT_SUCCESS;
     }
     journal_take_over_log();
+    vendor_prepare();
     r = host_read(&options.startup.host);
+    if (options.cpu)
+        host_set_cpu(&options.startup.host, options.cpu);
     if (r == 0)
         r = options.check ? check(&options, &error) : manager_run(&options.startup, &error);
     if (r < 0)

@@ -10,6 +10,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
+#include "count/calibration.h"
 #include "kernel/descriptor.h"
 #include "kernel/link.h"
 #include "privileges.h"
@@ -113,6 +114,8 @@ static int load(Manager *manager, Error *error) {
     int r = machine_read(NULL, &manager->machine);
     if (r < 0)
         return FAIL(error, r, "cannot read the CPUs and PMUs: %s", strerror(-r));
+    if (!startup->paths.recording)
+        calibration_run(manager->machine);
     r = configuration_read(configuration, &startup->paths, &startup->host, error);
     if (r == 0)
         r = configuration_resolve(configuration, &startup->paths, &startup->host, manager->machine, PLAN_LENIENT,

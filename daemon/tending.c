@@ -69,10 +69,10 @@ static Usage measure_usage(void *userdata) {
     return usage_measure();
 }
 
-static int walk_events(CatalogVisitor visit, void *visitor_data, int *tracepoints_error) {
+static int walk_events(bool with_vendors, CatalogVisitor visit, void *visitor_data, int *tracepoints_error) {
     CLEANUP(machine_freep) Machine *machine = NULL;
     int r = machine_read(NULL, &machine);
-    return r < 0 ? r : catalog_walk(machine, visit, visitor_data, tracepoints_error);
+    return r < 0 ? r : catalog_walk(machine, with_vendors, visit, visitor_data, tracepoints_error);
 }
 
 static int fill_roster(const Manager *manager, Roster *roster) {
@@ -83,6 +83,7 @@ static int fill_roster(const Manager *manager, Roster *roster) {
     roster->require_token = values->require_token;
     roster->paused = changes_paused(&manager->configuration.changes);
     roster->generation = manager->generation;
+    roster_take_plan(roster, &manager->configuration.plan, manager->machine);
     TEXT_COPY(roster->pmu, machine_core_pmu_name(manager->machine));
     VECTOR_FOREACH(token, manager->secrets.tokens)
         if (string_list_add(&roster->tokens, *token) < 0)
@@ -151,7 +152,7 @@ static void publish_sampling(Manager *manager, const Roster *earlier, const Rost
 
 void tending_publish(Manager *manager) {
     /* A group that takes over a family must be up to date, or what it has not read yet would be added twice. */
-    wake(manager, counting_read(manager->counting, READER_TIMER) ? WAKE_HEALTH : 0);
+    wake(manager, counting_read(manager->counting, READER_CHANGE) ? WAKE_HEALTH : 0);
 
     CLEANUP(roster_unrefp) Roster *earlier = store_roster(manager->backend.store), *roster = roster_new();
     int r = roster ? fill_roster(manager, roster) : -ENOMEM;
@@ -182,7 +183,7 @@ unsigned tending_flags(const Configuration *configuration) {
 /* A failure here leaves the counters as they are, for the next try. */
 static void tend(Manager *manager, unsigned flags, bool reread_machine) {
     CLEANUP(machine_freep) Machine *machine = NULL;
-    int r = reread_machine ? machine_read(NULL, &machine) : 0;
+    int r = reread_machine ? machine_reread(manager->machine, &machine) : 0;
     if (machine)
         SWAP(manager->machine, machine);
     if (r == 0)

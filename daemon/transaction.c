@@ -133,6 +133,8 @@ static int judge_group(const Transaction *transaction, const GroupStatus *group,
     const char *name = group->totals->name;
     bool asked_for = streq(name, edited_group(transaction)), strict = transaction->reload || asked_for;
     bool is_down = group->state == STATE_FAILED || group->state == STATE_EXITED;
+    if (group->problem.cause == CAUSE_NO_ROOM && group->state == STATE_DISABLED && transaction->warnings)
+        return string_list_addf(transaction->warnings, "[Group %s]: %s.", name, group->problem.reason);
 
     for (size_t i = 0; i < group->totals->column_count; i++) {
         const Problem *problem = is_down && i == 0 ? &group->problem : &group->events[i].problem;
@@ -230,7 +232,7 @@ static int prepare(Transaction *transaction, Error *error) {
     Configuration *next = &transaction->next;
 
     int r = transaction->reload ? configuration_read(next, &startup->paths, &startup->host, error) : 0;
-    if (r == 0 && transaction->reload && (r = machine_read(NULL, &transaction->machine)) < 0)
+    if (r == 0 && transaction->reload && (r = machine_reread(manager->machine, &transaction->machine)) < 0)
         return FAIL(error, -EIO, "cannot read the CPUs and PMUs: %s", strerror(-r));
     if (r == 0)
         r = configuration_resolve(next, &startup->paths, &startup->host, machine_of(transaction),

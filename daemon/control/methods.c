@@ -229,8 +229,7 @@ static int run_reset_summary(Call *call, Buffer *reply) {
         r = call->controls->reset_summary(call->controls->userdata, &ended);
     if (r < 0)
         return r;
-    return json_write(reply, json_pack("{so}", "summary", json_counts(&ended, &query, call->controls->backend->host)),
-                      false);
+    return json_write(reply, json_pack("{so}", "summary", json_counts(&ended, &query, call->controls->backend)), false);
 }
 
 /* clang-format off */

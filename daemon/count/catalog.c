@@ -6,6 +6,7 @@
 #include "kernel/kernel.h"
 #include "pmu/event.h"
 #include "pmu/generic.h"
+#include "pmu/vendor.h"
 
 /* sysfs does not say which generic events a PMU has, so the kernel is asked. A refusal for want of privilege comes
  * before it looks, and says nothing. */
@@ -58,11 +59,24 @@ static int walk_aliases(const Machine *machine, const Pmu *pmu, CatalogVisitor v
     return r;
 }
 
-int catalog_walk(const Machine *machine, CatalogVisitor visit, void *userdata, int *tracepoints_error) {
+typedef struct Visit {
+    CatalogVisitor visit;
+    void *userdata;
+} Visit;
+
+static int visit_vendors(const char *name, const char *description, void *userdata) {
+    const Visit *visit = userdata;
+    return visit->visit(&(CatalogEntry){.name = name, .kind = "vendor", .description = description}, visit->userdata);
+}
+
+int catalog_walk(const Machine *machine, bool with_vendors, CatalogVisitor visit, void *userdata,
+                 int *tracepoints_error) {
     int r = walk_generic(machine, visit, userdata);
     VECTOR_FOREACH(pmu, machine->pmus)
         if (r == 0)
             r = walk_aliases(machine, pmu, visit, userdata);
+    if (r == 0 && with_vendors)
+        r = vendor_walk(visit_vendors, &(Visit){visit, userdata});
 
     CLEANUP(string_list_clear) StringList names = {0};
     *tracepoints_error = machine->tracepoints.list(&names);

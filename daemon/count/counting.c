@@ -1,8 +1,12 @@
 #include "count/counting.h"
 
+#include "common/clock.h"
 #include "count/describe.h"
 #include "count/probing.h"
 #include "kernel/descriptor.h"
+
+/* Less than a second, so that a late beat does not make the next one too early. */
+#define ENERGY_PERIOD_NS (900 * NS_PER_MS)
 
 typedef VECTOR(Group *) GroupList;
 typedef VECTOR(Meter *) MeterList;
@@ -18,6 +22,7 @@ struct Counting {
     CounterList readable; /* borrowed from the groups */
     MeterList meters;
     Probing probing;
+    int64_t energy_read_at; /* by the timer */
 };
 
 Counting *counting_new(void) {
@@ -167,7 +172,8 @@ bool counting_would_multiplex(const Counting *counting, const char *name) {
     size_t count = 1;
     /* A pinned group loses nothing, and holds its counters during the trial anyway. */
     VECTOR_FOREACH(group, counting->next)
-        if (*group != added && !(*group)->plan.pinned && core_events(*group) && may_share_a_cpu(*group, added)) {
+        if (count < SECTION_LIMIT && *group != added && !(*group)->plan.pinned && core_events(*group) &&
+            may_share_a_cpu(*group, added)) {
             plans[count] = &(*group)->plan;
             events[count++] = core_events(*group);
         }
@@ -229,11 +235,14 @@ const ProbeProgram *counting_probe_program(const Counting *counting, const char 
 
 bool counting_read(Counting *counting, Reader reader) {
     int64_t now = descriptor_clock_ns();
-    bool changed = false;
+    bool changed = false, energy_is_due = reader == READER_TIMER && now - counting->energy_read_at >= ENERGY_PERIOD_NS;
+    bool with_energy = energy_is_due || reader == READER_CHANGE;
+    if (energy_is_due)
+        counting->energy_read_at = now;
 
     pthread_rwlock_rdlock(&counting->lock);
     VECTOR_FOREACH(counter, counting->readable)
-        if (reader == READER_TIMER || !(*counter)->timer_only)
+        if (with_energy || !(*counter)->timer_only)
             changed |= counter_read(*counter, now);
     VECTOR_FOREACH(meter, counting->meters)
         meter_read(*meter, now);

@@ -9,8 +9,9 @@
 typedef struct Counting Counting;
 
 typedef enum Reader {
-    READER_TIMER,
-    READER_REQUEST, /* skips energy, whose fine trace is a side channel */
+    READER_CHANGE,
+    READER_TIMER,   /* reads energy, whose fine trace is a side channel, once a second at most */
+    READER_REQUEST, /* skips it */
 } Reader;
 
 Counting *counting_new(void);

@@ -3,10 +3,12 @@
 #include "count/diagnose.h"
 #include "kernel/descriptor.h"
 
-/* Hardware events go first, so that one of them leads. Gives the number of requests. */
+/* Hardware events go first, so that one of them leads, and Intel's slots before those. Gives the number of requests. */
 static size_t write_requests(const GroupPlan *plan, const Order *order, OpenRequest *requests, uint8_t *columns) {
-    EventSet software = group_plan_of_kind(plan, PMU_SOFTWARE);
-    const EventSet passes[] = {order->events & ~software, order->events & software};
+    EventSet software = group_plan_of_kind(plan, PMU_SOFTWARE), slots = 0;
+    EVENT_SET_FOREACH(column, order->events)
+        slots |= plan->events.items[column].is_slots ? BIT(column) : 0;
+    const EventSet passes[] = {slots, order->events & ~software & ~slots, order->events & software};
     size_t count = 0;
     for (size_t pass = 0; pass < ELEMENTS(passes); pass++)
         EVENT_SET_FOREACH(column, passes[pass]) {

@@ -71,6 +71,7 @@ typedef struct Totals {
     size_t row_limit; /* of cgroups and probes, whose rows any reader of the counters may add; otherwise 0 */
     _Atomic uint64_t folded_cgroups;
     ProbeLabel probe;
+    int64_t began_ns[GROUP_EVENT_LIMIT]; /* for each column, on the wall clock; 0 for with the daemon */
 
     /* From a change of the group until the store has taken these over. Main thread only. */
     struct Totals *predecessor;

@@ -24,5 +24,5 @@ typedef struct Backend {
     void (*catch_up)(void *userdata); /* brings the archive up to now */
     void (*announce)(void *userdata); /* wakes those who wait for a report */
     Usage (*measure_usage)(void *userdata);
-    int (*walk_events)(CatalogVisitor visit, void *visitor_data, int *tracepoints_error);
+    int (*walk_events)(bool with_vendors, CatalogVisitor visit, void *visitor_data, int *tracepoints_error);
 } Backend;

@@ -1,7 +1,7 @@
 #include "export/cgroup_metrics.h"
 
-#include "common/cgroup_path.h"
 #include "export/exposition.h"
+#include "export/row_labels.h"
 
 /* A group's rows as they are shown, with their labels written once for all families. */
 typedef struct Series {
@@ -20,24 +20,6 @@ static void series_list_clear(SeriesList *list) {
     VECTOR_CLEAR(*list);
 }
 
-static void add_labels(Series *series, const RowKey *key) {
-    char path[CGROUP_PATH_MAX], separator = '{';
-    CgroupNames names;
-    totals_row_name(series->totals, key->task, path);
-    cgroup_path_names(path, &names);
-    const char *const labels[][2] = {{"group", series->totals->name},
-                                     {"cgroup", path},
-                                     {"unit", names.unit},
-                                     {"pod_uid", names.pod_uid},
-                                     {"container_id", names.container_id}};
-    for (size_t i = 0; i < ELEMENTS(labels); i++)
-        if (labels[i][1][0])
-            exposition_label(&series->labels, &separator, labels[i][0], labels[i][1]);
-    if (key->place.socket != PLACE_NONE)
-        exposition_number_label(&series->labels, &separator, "socket", (unsigned)key->place.socket);
-    buffer_add_char(&series->labels, '\0');
-}
-
 static int list_series(SeriesList *list, const Roster *roster, const Frame *totals) {
     for (size_t i = 0; i < roster->groups.count; i++) {
         const GroupStatus *group = &roster->groups.items[i];
@@ -49,9 +31,7 @@ static int list_series(SeriesList *list, const Roster *roster, const Frame *tota
         if (rows_roll_up(&totals->sheets.items[i].rows, group->target.split_sockets ? BY_SOCKET : BY_GLOBAL,
                          &series->rows) < 0)
             return -ENOMEM;
-        VECTOR_FOREACH(key, series->rows.keys)
-            add_labels(series, key);
-        if (series->labels.failed)
+        if (labels_of_rows(&series->labels, group->totals, series->rows.keys.items, series->rows.keys.count) < 0)
             return -ENOMEM;
     }
     return 0;

@@ -1,8 +1,11 @@
 #include "export/json_counts.h"
 
+#include <math.h>
+
 #include "common/cgroup_path.h"
 #include "export/json_parts.h"
 #include "export/probes.h"
+#include "store/derived.h"
 
 static void put_cgroup(json_t **row, Totals *totals, int32_t id) {
     char path[CGROUP_PATH_MAX];
@@ -32,6 +35,10 @@ static void put_key(json_t **row, const RowKey *key, Totals *totals) {
     for (size_t i = 0; i < ELEMENTS(fields); i++)
         if (fields[i].value != PLACE_NONE)
             json_put(row, fields[i].name, json_integer(fields[i].value));
+    if (key->place.core_type)
+        json_put(row, "core_type", json_text(place_name(key->place.core_type)));
+    if (key->place.box)
+        json_put(row, "pmu", json_text(place_name(key->place.box)));
 }
 
 static void put_coverage(json_t **row, const Totals *totals, const Cell *cells, EventSet measured) {
@@ -51,7 +58,26 @@ static void put_coverage(json_t **row, const Totals *totals, const Cell *cells, 
     json_put(row, "event_coverage", each);
 }
 
-static json_t *make_row(Totals *totals, const RowKey *key, const Cell *cells, EventSet measured) {
+static void put_metrics(json_t **row, const Deriver *deriver, const RowKey *key, const Cell *cells) {
+    json_t *metrics = json_object(), *withheld = NULL;
+    bool withholds = false;
+    VECTOR_FOREACH(derivation, deriver->list) {
+        Derived derived = deriver_value(deriver, derivation, key, cells);
+        if (!isnan(derived.value))
+            json_put(&metrics, derivation->metric->name, json_real(derived.value));
+        if (!derived.withheld)
+            continue;
+        withheld = withholds ? withheld : json_object();
+        withholds = true;
+        json_put(&withheld, derivation->metric->name, json_text(derived.withheld));
+    }
+    json_put(row, "metrics", metrics);
+    if (withholds)
+        json_put(row, "withheld", withheld);
+}
+
+static json_t *make_row(Totals *totals, const Deriver *deriver, const RowKey *key, const Cell *cells,
+                        EventSet measured) {
     json_t *row = json_object(), *counts = json_object();
     EventSet scaled = 0;
     put_key(&row, key, totals);
@@ -69,13 +95,15 @@ static json_t *make_row(Totals *totals, const RowKey *key, const Cell *cells, Ev
                      json_real((double)cells[column].count * totals->labels[column].scale));
         json_put(&row, "scaled", values);
     }
-    json_put(&row, "metrics", json_object());
+    put_metrics(&row, deriver, key, cells);
     return row;
 }
 
-static json_t *make_rows(const Sheet *sheet, RollUp by) {
+static json_t *make_rows(const Sheet *sheet, Span span, const Query *query, const Roster *roster) {
     CLEANUP(rows_clear) Rows sums = {0};
-    if (rows_roll_up(&sheet->rows, by, &sums) < 0)
+    CLEANUP(deriver_clear) Deriver deriver = {0};
+    if (rows_roll_up(&sheet->rows, query->by, &sums) < 0 ||
+        deriver_init(&deriver, roster, sheet, span, query->sees_all) < 0)
         return NULL;
 
     json_t *rows = json_array();
@@ -88,7 +116,7 @@ static json_t *make_rows(const Sheet *sheet, RollUp by) {
             due |= cells[column].enabled_ns > 0;
         }
         if (measured || due)
-            json_push(&rows, make_row(sheet->totals, &sums.keys.items[i], cells, measured));
+            json_push(&rows, make_row(sheet->totals, &deriver, &sums.keys.items[i], cells, measured));
     }
     return rows;
 }
@@ -108,8 +136,10 @@ static void put_units(json_t **units, const Totals *totals) {
     }
 }
 
-json_t *json_counts(const Frame *frame, const Query *query, const Host *host) {
-    json_t *document = json_identity(host), *gaps = json_array(), *units = json_object(), *groups = json_object();
+json_t *json_counts(const Frame *frame, const Query *query, const Backend *backend) {
+    CLEANUP(roster_unrefp) Roster *roster = store_roster(backend->store);
+    json_t *document = json_identity(backend->host), *gaps = json_array(), *units = json_object(),
+           *groups = json_object();
     json_t *probes = json_object();
     for (unsigned bit = 0; gap_name(bit); bit++)
         if (frame->span.gaps & BIT(bit))
@@ -121,7 +151,8 @@ json_t *json_counts(const Frame *frame, const Query *query, const Host *host) {
         else if (query_wants_group(query, sheet->totals)) {
             put_units(&units, sheet->totals);
             json_put(&groups, sheet->totals->name,
-                     json_pack("{ss so}", "state", state_name(sheet->state), "rows", make_rows(sheet, query->by)));
+                     json_pack("{ss so}", "state", state_name(sheet->state), "rows",
+                               make_rows(sheet, frame->span, query, roster)));
         }
 
     json_put(&document, "start", json_seconds(frame->span.start_ns));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "export/backend.h"
 #include "export/query.h"
 
-json_t *json_counts(const Frame *frame, const Query *query, const Host *host);
+json_t *json_counts(const Frame *frame, const Query *query, const Backend *backend);

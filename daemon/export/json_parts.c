@@ -44,6 +44,31 @@ json_t *json_faults(const Faults *faults) {
     return array;
 }
 
+json_t *json_counters(const Counters *counters, unsigned reserve) {
+    static const char *const names[FIXED_COUNT] = {"cycles", "instructions", "ref-cycles", "slots"};
+    json_t *fixed = json_array();
+    EVENT_SET_FOREACH(i, counters->fixed)
+        json_push(&fixed, json_string(names[i]));
+    json_t *object = json_pack("{si so si sb}", "general", (int)counters->general, "fixed", fixed, "reserve",
+                               (int)reserve, "assumed", !counters->is_measured);
+    json_put_problem(&object, &counters->unsound);
+    return object;
+}
+
+json_t *json_metric_inputs(const MetricSet *metrics, const char *group, bool with_hidden) {
+    json_t *object = json_object();
+    for (size_t i = 0; metrics && i < metrics->list.count; i++) {
+        const Metric *metric = &metrics->list.items[i];
+        if (!streq(metric->group, group) || !(metric->published || with_hidden))
+            continue;
+        json_t *events = json_array();
+        VECTOR_FOREACH(name, metric->formula.events)
+            json_push(&events, json_string(*name));
+        json_put(&object, metric->name, events);
+    }
+    return object;
+}
+
 void json_put_problem(json_t **object, const Problem *problem) {
     if (!problem->cause)
         return;

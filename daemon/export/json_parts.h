@@ -11,6 +11,10 @@ json_t *json_ratio(double ratio);
 json_t *json_cpus(const CpuMask *cpus);
 json_t *json_target(const Target *target);
 json_t *json_faults(const Faults *faults);
+json_t *json_counters(const Counters *counters, unsigned reserve);
+
+/* A group's metrics, each with the events that it uses. */
+json_t *json_metric_inputs(const MetricSet *metrics, const char *group, bool with_hidden);
 
 /* Adds cause, reason and remedy, if there is a problem. */
 void json_put_problem(json_t **object, const Problem *problem);

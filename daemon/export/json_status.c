@@ -5,7 +5,7 @@
 #include "export/json_parts.h"
 #include "export/probes.h"
 
-static json_t *make_group(const GroupStatus *status) {
+static json_t *make_group(const GroupStatus *status, const Roster *roster, const Query *query) {
     Totals *totals = status->totals;
     json_t *group = json_pack("{ss so}", "state", state_name(status->state), "target", json_target(&status->target));
     json_t *events = json_object();
@@ -27,6 +27,7 @@ static json_t *make_group(const GroupStatus *status) {
         json_put(&events, totals->labels[i].name, event);
     }
     json_put(&group, "events", events);
+    json_put(&group, "metrics", json_metric_inputs(roster->metrics, totals->name, query->sees_all));
     return group;
 }
 
@@ -89,9 +90,10 @@ json_t *json_status(const Backend *backend, const Query *query) {
         if (query_wants_group(query, group->totals) && group->totals->kind == TARGET_PROBE)
             json_put(&probes, group->totals->name, probe_json_status(group));
         else if (query_wants_group(query, group->totals))
-            json_put(&groups, group->totals->name, make_group(group));
+            json_put(&groups, group->totals->name, make_group(group, roster, query));
     json_put(&status, "version", json_string(VERSION));
     json_put(&status, "pmu", json_text(roster->pmu));
+    json_put(&status, "counters", json_counters(&roster->counters, roster->reserve));
     json_put(&status, "paused", json_boolean(roster->paused));
     json_put(&status, "generation", json_count(roster->generation));
     json_put(&status, "started", json_seconds(figures.started_ns));
@@ -120,12 +122,15 @@ static bool matches(const char *pattern, const char *name) {
 
 static int list_event(const CatalogEntry *entry, void *userdata) {
     EventListing *listing = userdata;
-    if (!matches(listing->match, entry->name) && !matches(listing->match, entry->alias))
+    if (!matches(listing->match, entry->name) && !matches(listing->match, entry->alias) &&
+        !matches(listing->match, entry->description))
         return 0;
     json_t *event =
         json_pack("{so ss ss*}", "name", json_text(entry->name), "kind", entry->kind, "alias", entry->alias);
     if (entry->encoding)
         json_put(&event, "encoding", json_text(entry->encoding));
+    if (entry->description)
+        json_put(&event, "description", json_text(entry->description));
     json_push(&listing->events, event);
     return listing->events ? 0 : -ENOMEM;
 }
@@ -133,7 +138,7 @@ static int list_event(const CatalogEntry *entry, void *userdata) {
 json_t *json_events(const Backend *backend, const char *match) {
     EventListing listing = {.match = match, .events = json_array()};
     int tracepoints_error = 0;
-    if (backend->walk_events(list_event, &listing, &tracepoints_error) < 0) {
+    if (backend->walk_events(match[0], list_event, &listing, &tracepoints_error) < 0) {
         json_decref(listing.events);
         return NULL;
     }

@@ -1,8 +1,10 @@
 #include "export/metrics.h"
 
 #include "export/cgroup_metrics.h"
+#include "export/derived_metrics.h"
 #include "export/exposition.h"
 #include "export/probes.h"
+#include "export/row_labels.h"
 #include "export/sample_metrics.h"
 #include "export/self_metrics.h"
 
@@ -61,7 +63,7 @@ static ssize_t fit_series(Scrape *scrape) {
     if (most <= limit)
         return 0;
 
-    for (;; scrape->by = scrape->by == BY_SOCKET ? BY_GLOBAL : scrape->by + 1) {
+    for (;; scrape->by = scrape->by == BY_PMU ? BY_SOCKET : scrape->by == BY_SOCKET ? BY_GLOBAL : scrape->by + 1) {
         size_t total = 0, fitting = 0;
         for (size_t i = 0; i < families->count; i++) {
             ssize_t count = count_series(scrape, &families->items[i], scrape->by);
@@ -81,15 +83,10 @@ static ssize_t fit_series(Scrape *scrape) {
 }
 
 static void write_labels(const Scrape *scrape, const FamilyFeeds *family, const RowKey *key, char *separator) {
-    if (family->for_task) {
+    if (family->for_task)
         exposition_label(scrape->out, separator, "group", scrape->roster->groups.items[key->task].totals->name);
-        return;
-    }
-    static const char *const names[] = {"cpu", "socket", "die", "core", "numa_node"};
-    const int32_t values[] = {key->place.cpu, key->place.socket, key->place.die, key->place.core, key->place.node};
-    for (size_t i = 0; i < ELEMENTS(values); i++)
-        if (values[i] != PLACE_NONE)
-            exposition_number_label(scrape->out, separator, names[i], (unsigned)values[i]);
+    else
+        labels_of_place(scrape->out, separator, &key->place);
 }
 
 /* The times of a host family are given for the whole host, and those of a task family for each group. */
@@ -169,6 +166,8 @@ int metrics_write(Buffer *out, const Backend *backend, const Roster *roster, con
     write_times(&scrape, "perf_process_event_enabled_seconds_total", true, false);
     if (r == 0)
         r = cgroup_metrics_write(out, roster, &scratch->totals);
+    if (r == 0)
+        r = derived_metrics_write(out, backend->store, roster, scrape.by);
     probe_metrics_write(out, &scratch->totals);
     sample_metrics_write(out, backend, roster);
     self_metrics_write(out, backend, roster, scrape.by, (size_t)dropped);

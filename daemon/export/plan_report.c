@@ -1,9 +1,11 @@
 #include "export/plan_report.h"
 
 #include "export/json_parts.h"
+#include "plan/demand.h"
 #include "plan/probe_plan.h"
 #include "plan/sampler_plan.h"
 #include "pmu/family.h"
+#include "store/frame.h"
 
 static json_t *hexadecimal(unsigned long long number) {
     return json_sprintf("0x%llx", number);
@@ -17,6 +19,19 @@ static void put_encoding(json_t **entry, const Event *event, const struct perf_e
     json_put(entry, "config2", hexadecimal(attr->config2));
     json_put(entry, "exclude_user", json_boolean(attr->exclude_user));
     json_put(entry, "exclude_kernel", json_boolean(attr->exclude_kernel));
+}
+
+/* One for each PMU that the event opens on. */
+static json_t *list_encodings(const GroupPlan *group, size_t index, const Placements *placements) {
+    json_t *encodings = json_object();
+    VECTOR_FOREACH(placement, *placements) {
+        if (!(placement->events & BIT(index)))
+            continue;
+        struct perf_event_attr attr = placement_attr(placement, group, index);
+        json_put(&encodings, place_name(placement->place.box ? placement->place.box : placement->place.core_type),
+                 json_pack("{si so}", "type", (int)attr.type, "config", hexadecimal(attr.config)));
+    }
+    return encodings;
 }
 
 /* On a hybrid CPU, the attr is that of the first core type. */
@@ -35,6 +50,8 @@ static void put_attr(json_t **entry, const GroupPlan *group, size_t index, const
     put_encoding(entry, event, &attr);
     if (!target_is_task(&group->target))
         json_put(entry, "cpus", json_cpus(&cpus));
+    if (event->on_every_box || (first && first->core_type))
+        json_put(entry, "encodings", list_encodings(group, index, placements));
 }
 
 static json_t *make_section(const GroupPlan *group, json_t *events, const Machine *machine) {
@@ -45,7 +62,46 @@ static json_t *make_section(const GroupPlan *group, json_t *events, const Machin
     return entry;
 }
 
-static json_t *make_group(const GroupPlan *group, const Machine *machine, size_t *descriptors) {
+/* The series of the host and of tasks. Those of cgroups depend on what runs. */
+typedef struct Census {
+    const Plan *plan;
+    RollUp by;
+    StringList families;
+    size_t series;
+} Census;
+
+static int count_rows(const Census *census, const Placements *placements, EventSet events) {
+    CLEANUP(rows_clear) Rows rows = {.width = 1};
+    VECTOR_FOREACH(placement, *placements)
+        if (placement->events & events && !rows_find(&rows, &(RowKey){place_roll_up(placement->place, census->by), 0}))
+            return -ENOMEM;
+    return (int)rows.keys.count;
+}
+
+static int count_series(Census *census, const GroupPlan *group, const Placements *placements, EventSet present) {
+    int r = 0;
+    if (!group->publish || group->target.kind == TARGET_CGROUPS)
+        return 0;
+    EVENT_SET_FOREACH(i, present) {
+        Family family;
+        family_of(&group->events.items[i].label, group->target.kind == TARGET_CPUS ? "" : group->name, &family);
+        if (string_list_contains(&census->families, family.name))
+            continue;
+        if (string_list_add(&census->families, family.name) < 0 || (r = count_rows(census, placements, BIT(i))) < 0)
+            return -ENOMEM;
+        census->series += r > 0 ? (size_t)r + 2 : 0;
+    }
+    VECTOR_FOREACH(metric, census->plan->metrics->list)
+        EVENT_SET_FOREACH(i, streq(metric->group, group->name) ? present : 0)
+            if (streq(group->events.items[i].label.name, metric->formula.events.items[0])) {
+                if ((r = count_rows(census, placements, BIT(i))) < 0)
+                    return r;
+                census->series += (size_t)r;
+            }
+    return 0;
+}
+
+static json_t *make_group(const GroupPlan *group, const Machine *machine, Census *census, size_t *descriptors) {
     CLEANUP(placements_clear) Placements placements = {0};
     if (placements_make(&placements, group, machine) < 0)
         return NULL;
@@ -66,7 +122,12 @@ static json_t *make_group(const GroupPlan *group, const Machine *machine, size_t
     }
     *descriptors += placements_descriptors(&placements, present);
 
-    return make_section(group, events, machine);
+    json_auto_t *entry = make_section(group, events, machine);
+    if (present)
+        json_put(&entry, "coverage",
+                 json_ratio(machine->core_pmu_count ? demand_coverage(census->plan, group, machine) : 1));
+    json_put(&entry, "metrics", json_metric_inputs(census->plan->metrics, group->name, true));
+    return count_series(census, group, &placements, present) < 0 ? NULL : TAKE(entry);
 }
 
 /* An entry for each kind of core. */
@@ -118,18 +179,24 @@ static json_t *make_probe(const ProbePlan *plan, const Machine *machine, size_t 
     return make_section(&plan->base, events, machine);
 }
 
-json_t *plan_report(const Plan *plan, const Machine *machine, const Host *host) {
+json_t *plan_report(const Plan *plan, RollUp by, const Machine *machine, const Host *host) {
     json_t *groups = json_object(), *samplers = json_object(), *probes = json_object();
     size_t descriptors = 0;
+    Census census = {.plan = plan, .by = by};
+    Demand demand = demand_of_plan(plan, machine);
+    json_t *counters = json_counters(&machine->counters, plan->reserve);
+    json_put(&counters, "used", json_integer(demand_general(&demand)));
     VECTOR_FOREACH(group, plan->groups)
-        json_put(&groups, group->name, make_group(group, machine, &descriptors));
+        json_put(&groups, group->name, make_group(group, machine, &census, &descriptors));
     VECTOR_FOREACH(sampler, plan->samplers)
         json_put(&samplers, sampler->base.name, make_sampler(sampler, machine, &descriptors));
     VECTOR_FOREACH(probe, plan->probes)
         json_put(&probes, probe->base.name, make_probe(probe, machine, &descriptors));
-    return json_pack("{sb so so sI so so so}", "valid", plan->faults.count == 0, "errors", json_faults(&plan->faults),
-                     "cpu_id", json_text(host->cpu_id), "descriptors", (json_int_t)descriptors, "groups", groups,
-                     "samplers", samplers, "probes", probes);
+    string_list_clear(&census.families);
+    return json_pack("{sb so so so sI sI so so so}", "valid", plan->faults.count == 0, "errors",
+                     json_faults(&plan->faults), "cpu_id", json_text(host->cpu_id), "counters", counters, "series",
+                     (json_int_t)census.series, "descriptors", (json_int_t)descriptors, "groups", groups, "samplers",
+                     samplers, "probes", probes);
 }
 
 static const char *text_of(const json_t *object, const char *key) {
@@ -150,7 +217,9 @@ static void add_event_text(const json_t *event, const char *group_cpus, Buffer *
     for (const char *const *key = (const char *const[]){"exclude_user", "exclude_kernel", NULL}; *key; key++)
         if (json_is_true(json_object_get(event, *key)))
             buffer_addf(out, " %s", *key);
-    if (group_cpus && !streq(text_of(event, "cpus"), group_cpus))
+    if (json_object_size(json_object_get(event, "encodings")) > 1)
+        buffer_addf(out, " pmus=%zu", json_object_size(json_object_get(event, "encodings")));
+    if (group_cpus && text_of(event, "cpus") && !streq(text_of(event, "cpus"), group_cpus))
         buffer_addf(out, " cpus=%s", text_of(event, "cpus"));
     for (const char *const *key = (const char *const[]){"frequency", "period", "precision", NULL}; *key; key++)
         if (json_integer_value(json_object_get(event, *key)) > 0)
@@ -159,6 +228,23 @@ static void add_event_text(const json_t *event, const char *group_cpus, Buffer *
         if (text_of(event, *key))
             buffer_addf(out, "  %s", text_of(event, *key));
     buffer_add_char(out, '\n');
+}
+
+static void add_metrics_text(const json_t *group, Buffer *out) {
+    const json_t *coverage = json_object_get(group, "coverage");
+    const char *name, *lead = "  metrics:";
+    json_t *inputs;
+    json_object_foreach(json_object_get(group, "metrics"), name, inputs) {
+        buffer_addf(out, "%s %s", lead, name);
+        lead = "";
+    }
+    buffer_add_text(out, lead[0] ? "" : "\n");
+    if (coverage)
+        buffer_addf(out, "  expected coverage: %.0f%%\n", 100 * json_number_value(coverage));
+}
+
+static int number_of(const json_t *object, const char *key) {
+    return (int)json_integer_value(json_object_get(object, key));
 }
 
 static void add_sections_text(json_t *sections, const char *type, Buffer *out) {
@@ -172,6 +258,8 @@ static void add_sections_text(json_t *sections, const char *type, Buffer *out) {
         const char *cpus = text_of(target, "cpus");
         if (text_of(group, "reason"))
             buffer_addf(out, "[%s %s] is left out: %s\n", type, name, text_of(group, "reason"));
+        else if (text_of(target, "cgroups"))
+            buffer_addf(out, "[%s %s] on cgroups %s\n", type, name, text_of(target, "cgroups"));
         else if (cpus)
             buffer_addf(out, "[%s %s] on CPUs %s\n", type, name, cpus[0] ? cpus : "that are all offline");
         else
@@ -179,6 +267,7 @@ static void add_sections_text(json_t *sections, const char *type, Buffer *out) {
                         (int)json_integer_value(json_object_iter_value(field)));
         json_array_foreach(json_object_get(group, "events"), index, event)
             add_event_text(event, cpus, out);
+        add_metrics_text(group, out);
     }
 }
 
@@ -186,6 +275,12 @@ void plan_report_text(json_t *report, Buffer *out) {
     add_sections_text(json_object_get(report, "groups"), "Group", out);
     add_sections_text(json_object_get(report, "samplers"), "Sampler", out);
     add_sections_text(json_object_get(report, "probes"), "Probe", out);
-    buffer_addf(out, "CPU %s; %d descriptors, and more for each further thread of a process.\n",
-                text_of(report, "cpu_id"), (int)json_integer_value(json_object_get(report, "descriptors")));
+    const json_t *counters = json_object_get(report, "counters");
+    buffer_addf(out, "CPU %s, assumed to have %d general counters free. The plan uses %d, and Reserve= is %d.\n",
+                text_of(report, "cpu_id"), number_of(counters, "general"), number_of(counters, "used"),
+                number_of(counters, "reserve"));
+    buffer_addf(out, "%d descriptors, and more for each further thread of a process.\n",
+                number_of(report, "descriptors"));
+    buffer_addf(out, "%d series of counts and metrics, and more for each cgroup, sampler and probe.\n",
+                number_of(report, "series"));
 }

@@ -4,6 +4,7 @@
 #include "export/json_counts.h"
 #include "export/json_parts.h"
 #include "export/json_status.h"
+#include "export/rules.h"
 
 static int write_document(const ReportRun *run, Buffer *out, json_t *document) {
     int r = json_write(out, document, run->query.pretty);
@@ -12,7 +13,7 @@ static int write_document(const ReportRun *run, Buffer *out, json_t *document) {
 }
 
 static json_t *counts_of(const ReportRun *run, const Frame *frame) {
-    return json_counts(frame, &run->query, run->backend->host);
+    return json_counts(frame, &run->query, run->backend);
 }
 
 static int write_status(ReportRun *run, Buffer *out) {
@@ -21,6 +22,11 @@ static int write_status(ReportRun *run, Buffer *out) {
 
 static int write_events(ReportRun *run, Buffer *out) {
     return write_document(run, out, json_events(run->backend, run->query.match));
+}
+
+static int write_rules(ReportRun *run, Buffer *out) {
+    CLEANUP(roster_unrefp) Roster *roster = store_roster(run->backend->store);
+    return write_document(run, out, rules_make(roster));
 }
 
 static int write_snapshot(ReportRun *run, Buffer *out) {
@@ -92,6 +98,7 @@ static int write_stream(ReportRun *run, Buffer *out) {
 static const Report reports[] = {
     {"status", PARAMETER_PRETTY, false, write_status},
     {"events", PARAMETER_MATCH | PARAMETER_PRETTY, false, write_events},
+    {"rules", PARAMETER_PRETTY, false, write_rules},
     {"snapshot", COUNT_PARAMETERS, false, write_snapshot},
     {"summary", COUNT_PARAMETERS | PARAMETER_FRESH, false, write_summary},
     {"intervals", COUNT_PARAMETERS, false, write_intervals},

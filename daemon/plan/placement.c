@@ -48,7 +48,8 @@ static int place_shared(Placements *placements, const Machine *machine, const Pm
         CPU_MASK_FOREACH(earlier, &taken)
             place.die += !by_core && topology->cpus.items[earlier].place.socket == place.socket;
         cpu_mask_set(&taken, cpu);
-        if (!VECTOR_PUSH(*placements, (Placement){.cpu = cpu, .place = place, .events = events}))
+        place.box = pmu->kind == PMU_UNCORE ? place_number(pmu->name) : 0;
+        if (!VECTOR_PUSH(*placements, (Placement){.cpu = cpu, .place = place, .events = events, .box_type = pmu->type}))
             return -ENOMEM;
     }
     return 0;
@@ -61,15 +62,15 @@ static int place_on_each(Placements *placements, const GroupPlan *group, const M
     if (target_is_task(&group->target))
         return VECTOR_PUSH(*placements, (Placement){.cpu = -1, .place = PLACE_HOST, .events = events}) ? 0 : -ENOMEM;
     CPU_MASK_FOREACH(cpu, cpus)
-        if (!VECTOR_PUSH(*placements, (Placement){cpu, machine->topology.cpus.items[cpu].place, events, core_type}))
+        if (!VECTOR_PUSH(*placements, (Placement){cpu, machine->topology.cpus.items[cpu].place, events, core_type, 0}))
             return -ENOMEM;
     return 0;
 }
 
-static EventSet events_of_pmu(const GroupPlan *group, const char *pmu, bool per_package) {
+static EventSet events_of_pmu(const GroupPlan *group, const Pmu *pmu, bool per_package) {
     EventSet set = 0;
     EVENT_SET_FOREACH(i, group_plan_present(group))
-        if (streq(group->events.items[i].pmu, pmu) && group->events.items[i].per_package == per_package)
+        if (event_is_on(&group->events.items[i], pmu) && group->events.items[i].per_package == per_package)
             set |= BIT(i);
     return set;
 }
@@ -77,11 +78,13 @@ static EventSet events_of_pmu(const GroupPlan *group, const char *pmu, bool per_
 int placements_make(Placements *placements, const GroupPlan *group, const Machine *machine) {
     CpuMask target = target_cpus(&group->target, &machine->topology), remaining = target;
     bool hybrid = machine->core_pmu_count > 1 && !target_is_task(&group->target);
-    EventSet together = group_plan_of_kind(group, PMU_SOFTWARE) | events_of_pmu(group, "", false);
+    EventSet together = group_plan_of_kind(group, PMU_SOFTWARE);
+    if (machine->core_pmu_count == 0) /* for the open to explain */
+        together |= group_plan_of_kind(group, PMU_CORE);
     int r = 0;
 
     VECTOR_FOREACH(pmu, machine->pmus) {
-        EventSet per_package = events_of_pmu(group, pmu->name, true), others = events_of_pmu(group, pmu->name, false);
+        EventSet per_package = events_of_pmu(group, pmu, true), others = events_of_pmu(group, pmu, false);
         together &= ~per_package;
         if (per_package && r == 0)
             r = place_shared(placements, machine, pmu, &target, per_package, true);
@@ -98,7 +101,7 @@ int placements_make(Placements *placements, const GroupPlan *group, const Machin
             CpuMask cpus = remaining;
             cpu_mask_intersect(&cpus, &pmu->cpus);
             cpu_mask_subtract(&remaining, &cpus);
-            r = place_on_each(placements, group, machine, &cpus, together | events_of_pmu(group, pmu->name, false),
+            r = place_on_each(placements, group, machine, &cpus, together | events_of_pmu(group, pmu, false),
                               pmu->type);
         }
     return r < 0 ? r : place_on_each(placements, group, machine, &remaining, together, 0);
@@ -115,8 +118,16 @@ size_t placements_descriptors(const Placements *placements, EventSet events) {
     return count;
 }
 
-void placement_aim(const Placement *placement, struct perf_event_attr *attr) {
-    if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
+void placement_aim(const Placement *placement, const Event *event, struct perf_event_attr *attr) {
+    for (const Encoding *own = event->by_core_type; own < event->by_core_type + CORE_TYPE_LIMIT; own++)
+        if (own->type && own->type == placement->core_type) {
+            attr->type = own->type;
+            attr->config = own->config;
+            attr->config1 = own->config1;
+        }
+    if (event->on_every_box && placement->box_type)
+        attr->type = placement->box_type;
+    else if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)
         attr->config |= (uint64_t)placement->core_type << 32;
     else if (attr->type == PERF_TYPE_RAW && placement->core_type)
         attr->type = placement->core_type;
@@ -129,7 +140,7 @@ struct perf_event_attr placement_attr(const Placement *placement, const GroupPla
     attr.precise_ip = 0; /* x86 refuses it without a sample period */
     attr.inherit = attr.inherit_thread = group->target.kind == TARGET_PROCESS;
 
-    placement_aim(placement, &attr);
+    placement_aim(placement, &group->events.items[event_index], &attr);
     /* The clocks count the same either way, and this way a user may count their own tasks. */
     if (attr_is_clock(&attr) && !attr.exclude_user && target_is_task(&group->target))
         attr.exclude_kernel = 1;

@@ -1,23 +1,11 @@
 #include "plan/plan.h"
 
 #include "common/text.h"
+#include "plan/binder.h"
 #include "plan/cgroup_layout.h"
 #include "plan/probe_plan.h"
 #include "plan/sampler_plan.h"
 #include "pmu/family.h"
-
-/* Every event so far, to find two that would share a name. */
-typedef struct Claim {
-    size_t group, event;
-    uint64_t family_hash;
-} Claim;
-
-typedef struct Planner {
-    Plan *plan;
-    const Machine *machine;
-    Strictness strictness;
-    VECTOR(Claim) claims;
-} Planner;
 
 static uint64_t hash_text(const char *text) {
     uint64_t hash = 0;
@@ -82,17 +70,13 @@ static void check_target(const Machine *machine, const Target *target, Event *ev
                     "on a CPU with two core types, a task's time on the other type would be taken for multiplexing");
 }
 
-static int add_event(Planner *planner, size_t group_index, const char *text, Error *error) {
+int planner_add_event(Planner *planner, size_t group_index, Event event, Error *error) {
     GroupPlan *group = &planner->plan->groups.items[group_index];
-    Event event;
-    int r = event_parse(planner->machine, text, &event, error);
-    if (r < 0)
-        return r;
     if (event.misspelt && planner->strictness == PLAN_STRICT)
         return FAIL(error, -EINVAL, "%s", event.missing.reason);
     check_target(planner->machine, &group->target, &event);
 
-    r = claim_names(planner, group_index, &event, error);
+    int r = claim_names(planner, group_index, &event, error);
     if (r != 0)
         return MIN(r, 0);
     if (group->target.kind == TARGET_CGROUPS && group->events.count == CGROUP_EVENT_LIMIT)
@@ -104,7 +88,7 @@ static int add_event(Planner *planner, size_t group_index, const char *text, Err
 
 static void begin_section(GroupPlan *group, const Section *section) {
     const TargetValues *values = &section->target;
-    *group = (GroupPlan){.publish = values->publish, .faulty = section->faulty};
+    *group = (GroupPlan){.publish = values->publish, .faulty = section->faulty, .uncounted = section->temporary};
     TEXT_COPY(group->name, section->name);
     group->target.cpus = values->cpus;
     group->target.task = (pid_t)(values->process ? values->process : values->thread);
@@ -116,12 +100,12 @@ static void end_section(GroupPlan *group, const Section *section, const Faults *
     if (group->faulty && fault)
         problem_set(&group->left_out, CAUSE_CONFIGURATION, "mend the section; perfstatd --check lists its faults",
                     "%s:%u: %s", fault->file, fault->line, fault->message);
-    else if (group->faulty || (section->enabled && group->events.count == 0)) {
+    else if (group->faulty || (section->enabled && group->events.count == 0 && section->presets.count == 0)) {
         group->faulty = true;
         problem_set(&group->left_out, CAUSE_CONFIGURATION, "mend the other faults first", "there are too many faults");
     } else if (!section->enabled)
-        problem_set(&group->left_out, CAUSE_CONFIGURATION, "change Enabled= or ConditionCPU=",
-                    "the section has Enabled=no, or a ConditionCPU= that does not match");
+        problem_set(&group->left_out, CAUSE_CONFIGURATION, "change Enabled= or the condition",
+                    "the section has Enabled=no, or a ConditionCPU= or ConditionPMU= that does not hold");
     if (group->left_out.cause)
         VECTOR_CLEAR(group->events);
 }
@@ -142,7 +126,7 @@ static int aim_at_cgroups(Plan *plan, GroupPlan *group, const Section *section) 
     return 0;
 }
 
-static int add_group(Planner *planner, const Section *section) {
+int planner_add_group(Planner *planner, const Section *section) {
     const GroupValues *values = &section->group;
     Plan *plan = planner->plan;
     size_t index = plan->groups.count, claim_count = planner->claims.count;
@@ -151,6 +135,7 @@ static int add_group(Planner *planner, const Section *section) {
     GroupPlan *group = &plan->groups.items[index];
     begin_section(group, section);
     group->pinned = values->pinned;
+    TEXT_COPY(group->owner, section->presets.count > 0 ? section->name : "");
     if (aim_at_cgroups(plan, group, section) < 0)
         return -ENOMEM;
 
@@ -158,7 +143,10 @@ static int add_group(Planner *planner, const Section *section) {
         if (!section->enabled || plan->faults.count > FAULT_LIMIT * (size_t)2)
             break;
         Error error = {0};
-        int r = add_event(planner, index, item->text, &error);
+        Event event;
+        int r = event_parse(planner->machine, item->text, &event, &error);
+        if (r == 0)
+            r = planner_add_event(planner, index, event, &error);
         if (r < 0 && !error.text[0])
             return r;
         if (r < 0 && faults_add(&plan->faults, item->origin, section->title, error.text) < 0)
@@ -174,6 +162,13 @@ static int add_group(Planner *planner, const Section *section) {
     if (group->left_out.cause)
         planner->claims.count = claim_count;
     return 0;
+}
+
+GroupPlan planner_take_group(Planner *planner) {
+    size_t last = --planner->plan->groups.count;
+    while (planner->claims.count > 0 && planner->claims.items[planner->claims.count - 1].group == last)
+        planner->claims.count--;
+    return planner->plan->groups.items[last];
 }
 
 /* For a section of one event, whose plan was filled with `result`. */
@@ -238,16 +233,27 @@ static int add_probe(const Planner *planner, const Section *section, const Daemo
 }
 
 int plan_make(Plan *plan, const Settings *settings, const Machine *machine, Strictness strictness) {
-    Planner planner = {.plan = plan, .machine = machine, .strictness = strictness};
+    Planner planner = {.plan = plan, .settings = settings, .machine = machine, .strictness = strictness};
     const DaemonValues *daemon = &settings->main.daemon;
+    plan->reserve = (unsigned)daemon->reserve;
     int r = faults_append(&plan->faults, &settings->faults);
     VECTOR_FOREACH(section, settings->sections)
-        if (r == 0 && section->kind != SECTION_PROBE)
-            r = section->kind == SECTION_GROUP ? add_group(&planner, section) : add_sampler(&planner, section, daemon);
+        if (r == 0 && section->kind == SECTION_GROUP && !section->preset)
+            r = planner_add_group(&planner, section);
+        else if (r == 0 && section->kind == SECTION_SAMPLER && !(section->preset && section->unsuited))
+            r = add_sampler(&planner, section, daemon);
     /* Their samplers come last, since a report that names none takes the first. */
     VECTOR_FOREACH(section, settings->sections)
         if (r == 0 && section->kind == SECTION_PROBE)
             r = add_probe(&planner, section, daemon);
+
+    CLEANUP(binder_freep) Binder *binder = NULL;
+    if (r == 0)
+        r = binder_new(&planner, &binder);
+    if (r == 0)
+        r = planner_pack(&planner, binder);
+    if (r == 0)
+        r = binder_bind_all(binder);
     VECTOR_CLEAR(planner.claims);
     if (r == 0)
         sampler_plans_share_branches(plan, planner.machine);
@@ -264,6 +270,7 @@ void plan_clear(Plan *plan) {
     VECTOR_FOREACH(probe, plan->probes)
         group_plan_clear(&probe->base);
     VECTOR_CLEAR(plan->probes);
+    plan->metrics = metric_set_unref(plan->metrics);
     faults_clear(&plan->faults);
 }
 
@@ -281,11 +288,15 @@ void group_plan_clear(GroupPlan *group) {
     VECTOR_CLEAR(group->events);
 }
 
+bool group_plan_same_target(const GroupPlan *a, const GroupPlan *b) {
+    return a->target.kind == b->target.kind && a->target.task == b->target.task &&
+           memcmp(&a->target.cpus, &b->target.cpus, sizeof(CpuMask)) == 0 && a->pinned == b->pinned &&
+           streq(a->target.cgroups, b->target.cgroups) && a->target.max_cgroups == b->target.max_cgroups &&
+           a->target.split_sockets == b->target.split_sockets && a->publish == b->publish;
+}
+
 bool group_plan_equal(const GroupPlan *a, const GroupPlan *b) {
-    bool equal = streq(a->name, b->name) && a->target.kind == b->target.kind && a->target.task == b->target.task &&
-                 memcmp(&a->target.cpus, &b->target.cpus, sizeof(CpuMask)) == 0 && a->pinned == b->pinned &&
-                 streq(a->target.cgroups, b->target.cgroups) && a->target.max_cgroups == b->target.max_cgroups &&
-                 a->target.split_sockets == b->target.split_sockets && a->publish == b->publish &&
+    bool equal = streq(a->name, b->name) && group_plan_same_target(a, b) &&
                  streq(a->left_out.reason, b->left_out.reason) && a->events.count == b->events.count;
     for (size_t i = 0; equal && i < a->events.count; i++)
         equal = event_equal(&a->events.items[i], &b->events.items[i]);

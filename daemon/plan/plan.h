@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expr/filter.h"
+#include "plan/metric_set.h"
 #include "plan/probe_layout.h"
 #include "pmu/event.h"
 #include "settings/settings.h"
@@ -40,6 +41,8 @@ typedef struct GroupPlan {
     bool publish;
     Problem left_out; /* set for a disabled or faulty section, which has no events */
     bool faulty;
+    bool uncounted;               /* takes no part in the plan of counters */
+    char owner[SECTION_NAME_MAX]; /* the section whose presets may join it, "*" for [Daemon], or empty */
     VECTOR(Event) events;
 } GroupPlan;
 
@@ -69,6 +72,8 @@ typedef struct Plan {
     VECTOR(GroupPlan) groups;
     VECTOR(SamplerPlan) samplers;
     VECTOR(ProbePlan) probes;
+    MetricSet *metrics;
+    unsigned reserve;
     Faults faults; /* those of the settings too */
 } Plan;
 
@@ -82,6 +87,7 @@ void plan_clear(Plan *plan);
 
 int group_plan_copy(GroupPlan *copy, const GroupPlan *group);
 void group_plan_clear(GroupPlan *group);
+bool group_plan_same_target(const GroupPlan *a, const GroupPlan *b);
 bool group_plan_equal(const GroupPlan *a, const GroupPlan *b);
 
 /* The events that this machine has, as far as is known without opening them. */

@@ -58,8 +58,8 @@ int sampler_plan_fill(SamplerPlan *plan, const SamplerValues *values, const Daem
         !attr_is_page_fault(&wanted->attr))
         return FAIL(error, -EINVAL, "%s has no data addresses for Memory=; leave Event= out, or use page-faults",
                     wanted->label.name);
-    if (r < 0 || plan->memory || wanted->missing.cause || wanted->attr.type != PERF_TYPE_HARDWARE ||
-        wanted->attr.config != PERF_COUNT_HW_CPU_CYCLES)
+    if (r < 0 || plan->memory || (wanted->missing.cause && wanted->missing.cause != CAUSE_UNSOUND_PMU) ||
+        wanted->attr.type != PERF_TYPE_HARDWARE || wanted->attr.config != PERF_COUNT_HW_CPU_CYCLES)
         return r;
     return add_event(plan,
                      wanted->user_only     ? "cpu-clock:u"
@@ -166,7 +166,7 @@ struct perf_event_attr sampler_attr(const SamplerPlan *plan, const Event *event,
     }
     if (plan->branches && event->kind == PMU_CORE)
         ask_for_branches(&attr, plan->branches, event);
-    placement_aim(placement, &attr);
+    placement_aim(placement, event, &attr);
     set_rate(&attr, plan, event, pace);
     return attr;
 }

@@ -9,6 +9,7 @@
 #include "pmu/generic.h"
 #include "pmu/missing.h"
 #include "pmu/terms.h"
+#include "pmu/vendor.h"
 
 static bool are_modifiers(const char *text) {
     return text[0] && !text[strspn(text, "ukhpPGHIDSWeb")];
@@ -96,7 +97,43 @@ static int resolve_tracepoint(const Machine *machine, const char *name, Event *e
     return r < 0 ? missing_tracepoint(machine, name, r, event) : 0;
 }
 
-/* A name with no PMU before it, which must be the alias of exactly one. */
+static int explain_unknown(const Machine *machine, const char *name, Error *error) {
+    Nearest nearest = {.wanted = name};
+    GenericEvent generic;
+    for (size_t i = 0; generic_event_at(i, &generic); i++) {
+        nearest_offer(&nearest, generic.name);
+        if (generic.alias[0])
+            nearest_offer(&nearest, generic.alias);
+    }
+    VECTOR_FOREACH(pmu, machine->pmus) {
+        CLEANUP(string_list_clear) StringList aliases = {0};
+        int r = machine_list_aliases(machine, pmu, &aliases);
+        if (r < 0)
+            return r;
+        VECTOR_FOREACH(alias, aliases)
+            nearest_offer(&nearest, *alias);
+    }
+    return FAIL(error, -EINVAL, "unknown event \"%s\"; did you mean \"%s\"?", name, nearest.best);
+}
+
+static int resolve_on_core_types(const Machine *machine, const char *alias, Event *event, Error *error) {
+    Event given = *event;
+    Encoding encodings[CORE_TYPE_LIMIT] = {0}, *next = encodings;
+    VECTOR_FOREACH(pmu, machine->pmus)
+        if (pmu->kind == PMU_CORE && machine_has_alias(machine, pmu->name, alias)) {
+            *event = given;
+            int r = terms_resolve(machine, pmu->name, alias, event, error);
+            if (r < 0 || event->missing.cause)
+                return r;
+            *next++ = (Encoding){pmu->type, event->attr.config, event->attr.config1};
+        }
+    memcpy(event->by_core_type, encodings, sizeof(encodings));
+    TEXT_FORMAT(event->label.canonical, "cpu/%s/", alias);
+    event->pmu[0] = '\0';
+    return 0;
+}
+
+/* A name with no PMU before it: an alias of one PMU or of several like ones, or else a vendor's name. */
 static int resolve_bare_alias(const Machine *machine, const char *name, Event *event, Error *error) {
     /* Commonly written bare, and no misspelling on a machine that lacks them. */
     static const char *const intel_aliases[] = {"slots",
@@ -110,37 +147,26 @@ static int resolve_bare_alias(const Machine *machine, const char *name, Event *e
                                                 "topdown-br-mispredict",
                                                 "topdown-fetch-lat",
                                                 "topdown-mem-bound"};
-    Nearest nearest = {.wanted = name};
-    GenericEvent generic;
-    for (size_t i = 0; generic_event_at(i, &generic); i++) {
-        nearest_offer(&nearest, generic.name);
-        if (generic.alias[0])
-            nearest_offer(&nearest, generic.alias);
-    }
-
     const Pmu *owner = NULL;
+    char stem[PMU_NAME_MAX] = "";
+    bool several = false;
     VECTOR_FOREACH(pmu, machine->pmus) {
-        CLEANUP(string_list_clear) StringList aliases = {0};
-        int r = machine_list_aliases(machine, pmu, &aliases);
-        if (r < 0)
-            return r;
-        VECTOR_FOREACH(alias, aliases)
-            nearest_offer(&nearest, *alias);
-        if (!string_list_contains(&aliases, name))
+        if (!is_plain_name(name, strlen(name)) || !machine_has_alias(machine, pmu->name, name))
             continue;
-        if (owner)
+        several = owner;
+        if (!owner) {
+            const char *number = strrchr(pmu->name, '_');
+            TEXT_FORMAT(stem, "%.*s", number ? (int)(number - pmu->name) : 0, pmu->name);
+            owner = pmu;
+        } else if (owner->kind == PMU_CORE ? pmu->kind != PMU_CORE : !pmu_is_box_of(pmu, stem))
             return FAIL(error, -EINVAL, "several PMUs have \"%s\"; write %s/%s/ or %s/%s/", name, owner->name, name,
                         pmu->name, name);
-        owner = pmu;
     }
-    if (!owner && text_lookup(intel_aliases, ELEMENTS(intel_aliases), name) >= 0)
-        return terms_resolve(machine, "cpu", name, event, error);
-    if (!owner && strchr(name, '.'))
-        return FAIL(error, -EINVAL,
-                    "unknown event \"%s\"; write a vendor's event by its code, as cpu/event=0xd1,umask=0x20/", name);
-    if (!owner)
-        return FAIL(error, -EINVAL, "unknown event \"%s\"; did you mean \"%s\"?", name, nearest.best);
-    return terms_resolve(machine, owner->name, name, event, error);
+    if (several && owner->kind == PMU_CORE)
+        return resolve_on_core_types(machine, name, event, error);
+    if (owner || text_lookup(intel_aliases, ELEMENTS(intel_aliases), name) >= 0)
+        return terms_resolve(machine, several ? stem : owner ? owner->name : "cpu", name, event, error);
+    return vendor_resolve(machine, name, event) ? 0 : explain_unknown(machine, name, error);
 }
 
 static int resolve(const Machine *machine, const char *head, const char *terms, Event *event, Error *error) {
@@ -157,7 +183,7 @@ static int resolve(const Machine *machine, const char *head, const char *terms, 
     } else if (!resolve_generic(head, event) && !resolve_raw(head, event)) {
         if (!terms[0])
             return resolve_bare_alias(machine, head, event, error);
-        if (!is_plain_name(head, strlen(head)))
+        if (!is_plain_name(head, strlen(head) - text_ends_with(head, "*")))
             return FAIL(error, -EINVAL, "\"%s\" is no PMU's name", head);
         return terms_resolve(machine, head, terms, event, error);
     }
@@ -200,11 +226,22 @@ int event_parse(const Machine *machine, const char *text, Event *event, Error *e
     if (r < 0)
         return r;
 
+    if (event->kind == PMU_CORE && !event->missing.cause)
+        event->missing = machine->counters.unsound;
     const char *mode = event->attr.exclude_kernel ? ":u" : event->attr.exclude_user ? ":k" : "";
     TEXT_COPY(event->label.name, name[0] ? name : text);
     TEXT_COPY(head, name[0] ? name : event->label.canonical);
     TEXT_FORMAT(event->label.canonical, "%s%s", head, mode);
     return 0;
+}
+
+bool event_is_on(const Event *event, const Pmu *pmu) {
+    if (event->pmu[0])
+        return event->on_every_box ? pmu_is_box_of(pmu, event->pmu) : streq(event->pmu, pmu->name);
+    bool is_listed = event->by_core_type[0].type == 0;
+    for (size_t i = 0; i < CORE_TYPE_LIMIT; i++)
+        is_listed |= event->by_core_type[i].type == pmu->type;
+    return pmu->kind == PMU_CORE && is_listed;
 }
 
 Problem event_lack(const Event *event, const Machine *machine) {
@@ -217,9 +254,9 @@ Problem event_lack(const Event *event, const Machine *machine) {
 bool event_same_count(const Event *a, const Event *b) {
     if (a->missing.cause || b->missing.cause)
         return streq(a->label.canonical, b->label.canonical);
-    return a->attr.type == b->attr.type && a->attr.config == b->attr.config && a->attr.config1 == b->attr.config1 &&
-           a->attr.config2 == b->attr.config2 && a->attr.exclude_user == b->attr.exclude_user &&
-           a->attr.exclude_kernel == b->attr.exclude_kernel;
+    return a->on_every_box == b->on_every_box && a->attr.type == b->attr.type && a->attr.config == b->attr.config &&
+           a->attr.config1 == b->attr.config1 && a->attr.config2 == b->attr.config2 &&
+           a->attr.exclude_user == b->attr.exclude_user && a->attr.exclude_kernel == b->attr.exclude_kernel;
 }
 
 bool event_equal(const Event *a, const Event *b) {

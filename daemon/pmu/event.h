@@ -19,11 +19,19 @@ typedef struct EventLabel {
     bool level; /* a present value, not a count */
 } EventLabel;
 
+typedef struct Encoding {
+    uint32_t type;
+    uint64_t config, config1;
+} Encoding;
+
 typedef struct Event {
     EventLabel label;
     struct perf_event_attr attr; /* type, configs, exclusions and precision alone */
     char pmu[PMU_NAME_MAX];      /* empty for an event that every core PMU has */
     PmuKind kind;
+    Encoding by_core_type[CORE_TYPE_LIMIT]; /* of an alias on a hybrid CPU; all zero for any other event */
+    bool on_every_box;                      /* `pmu` is the stem of their names */
+    bool is_slots;                          /* Intel's, which must lead its group */
     bool per_package;
     bool user_only, kernel_only; /* as asked for; a clock heeds them when it samples, but not when it counts */
     Problem missing;             /* why this machine lacks it, if it does */
@@ -42,6 +50,9 @@ static inline bool attr_is_page_fault(const struct perf_event_attr *attr) {
 
 /* Fails for text that is wrong on every machine. An event that only this one lacks succeeds, with `missing` set. */
 int event_parse(const Machine *machine, const char *text, Event *event, Error *error);
+
+/* Whether it can open on that PMU. */
+bool event_is_on(const Event *event, const Pmu *pmu);
 
 /* Why the machine cannot have the event, as far as is known without opening it. */
 Problem event_lack(const Event *event, const Machine *machine);

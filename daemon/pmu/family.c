@@ -47,9 +47,10 @@ void family_of(const EventLabel *label, const char *prefix, Family *family) {
 }
 
 bool family_name_is_reserved(const char *name) {
-    if (text_after(name, "perf_samples_") || text_after(name, "perf_sampled_") ||
-        streq(name, "perf_probe_hits_total") || streq(name, "perf_probe_kept_total") ||
-        streq(name, "perf_probe_values_total"))
+    if (text_after(name, "perf_metric_") || text_after(name, "perf_process_metric_") ||
+        text_after(name, "perf_cgroup_metric_") || text_after(name, "perf_samples_") ||
+        text_after(name, "perf_sampled_") || streq(name, "perf_probe_hits_total") ||
+        streq(name, "perf_probe_kept_total") || streq(name, "perf_probe_values_total"))
         return true;
     const char *rest = text_after(name, "perf_process_event_");
     if (!rest)

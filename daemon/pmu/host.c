@@ -16,6 +16,8 @@ enum {
     MODEL_NAME,
     ARM_IMPLEMENTER,
     ARM_PART,
+    ARM_VARIANT,
+    ARM_REVISION,
     FIELD_COUNT
 };
 
@@ -23,8 +25,8 @@ typedef char Fields[FIELD_COUNT][128];
 
 /* Stops after the first CPU: on x86 the kernel may interrupt each CPU that it describes. */
 static int read_first_cpu(Fields fields) {
-    static const char *const keys[FIELD_COUNT] = {"vendor_id",  "cpu family",      "model",
-                                                  "model name", "CPU implementer", "CPU part"};
+    static const char *const keys[FIELD_COUNT] = {"vendor_id",       "cpu family", "model",       "model name",
+                                                  "CPU implementer", "CPU part",   "CPU variant", "CPU revision"};
     CLEANUP(fclosep) FILE *file = fopen("/proc/cpuinfo", "re");
     if (!file)
         return errno == ENOENT ? 0 : negative_errno();
@@ -40,6 +42,16 @@ static int read_first_cpu(Fields fields) {
     return 0;
 }
 
+bool host_set_cpu(Host *host, const char *id) {
+    static const char *const vendors[][2] = {{"GenuineIntel-", "intel"}, {"AuthenticAMD-", "amd"}, {"arm-", "arm"}};
+    TEXT_COPY(host->cpu_id, id);
+    TEXT_COPY(host->cpu_model, id);
+    for (size_t i = 0; i < ELEMENTS(vendors); i++)
+        if (text_after(id, vendors[i][0]))
+            return TEXT_COPY(host->cpu_vendor, vendors[i][1]);
+    return false;
+}
+
 int host_read(Host *host) {
     struct utsname system;
     Fields fields = {0};
@@ -52,20 +64,18 @@ int host_read(Host *host) {
     sd_id128_to_string(boot_id, host->boot_id);
     TEXT_COPY(host->name, system.nodename);
 
-    const char *vendor = system.machine;
-    if (fields[VENDOR][0]) {
-        TEXT_FORMAT(host->cpu_id, "%s-%s-%lX", fields[VENDOR], fields[FAMILY], strtoul(fields[MODEL], NULL, 10));
-        if (streq(fields[VENDOR], "GenuineIntel"))
-            vendor = "intel";
-        if (streq(fields[VENDOR], "AuthenticAMD"))
-            vendor = "amd";
-    } else if (fields[ARM_PART][0]) {
-        TEXT_FORMAT(host->cpu_id, "arm-%s-%s", fields[ARM_IMPLEMENTER], fields[ARM_PART]);
-        vendor = "arm";
-    } else
-        TEXT_COPY(host->cpu_id, system.machine);
-    TEXT_COPY(host->cpu_vendor, vendor);
-    TEXT_COPY(host->cpu_model, fields[MODEL_NAME][0] ? fields[MODEL_NAME] : host->cpu_id);
+    char id[sizeof(host->cpu_id)];
+    if (fields[VENDOR][0])
+        TEXT_FORMAT(id, "%s-%s-%lX", fields[VENDOR], fields[FAMILY], strtoul(fields[MODEL], NULL, 10));
+    else if (fields[ARM_PART][0])
+        TEXT_FORMAT(id, "arm-%s-%s-r%lup%s", fields[ARM_IMPLEMENTER], fields[ARM_PART],
+                    strtoul(fields[ARM_VARIANT], NULL, 0), fields[ARM_REVISION]);
+    else
+        TEXT_COPY(id, system.machine);
+    if (!host_set_cpu(host, id))
+        TEXT_COPY(host->cpu_vendor, system.machine);
+    if (fields[MODEL_NAME][0])
+        TEXT_COPY(host->cpu_model, fields[MODEL_NAME]);
     text_make_utf8(host->cpu_model);
     return 0;
 }

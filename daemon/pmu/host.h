@@ -13,5 +13,8 @@ typedef struct Host {
 
 int host_read(Host *host);
 
+/* False if the id is not of Intel, AMD or Arm. */
+bool host_set_cpu(Host *host, const char *id);
+
 /* Whether a glob matches the CPU's vendor, model or id. */
 bool host_cpu_matches(const Host *host, const char *glob);

@@ -1,6 +1,7 @@
 #include "pmu/machine.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "common/file.h"
 #include "common/parse.h"
@@ -52,13 +53,36 @@ static int read_pmus(Machine *machine) {
         r = read_pmu(machine, *name, &pmu);
         if (r == -ENOMEM || r == -EMFILE || r == -ENFILE)
             return r;
-        if (r < 0)
+        if (r < 0 || (pmu.kind == PMU_CORE && machine->core_pmu_count == CORE_TYPE_LIMIT))
             continue; /* a malformed PMU costs itself alone */
         if (!VECTOR_PUSH(machine->pmus, pmu))
             return -ENOMEM;
         machine->core_pmu_count += pmu.kind == PMU_CORE;
     }
     return 0;
+}
+
+static void name_core_types(Machine *machine) {
+    VECTOR_FOREACH(pmu, machine->pmus)
+        if (pmu->kind == PMU_CORE && machine->core_pmu_count > 1) {
+            const char *short_name = text_after(pmu->name, "cpu_");
+            int32_t number = place_number(short_name ? short_name : pmu->name);
+            CPU_MASK_FOREACH(cpu, &pmu->cpus)
+                machine->topology.cpus.items[cpu].place.core_type = number;
+        }
+}
+
+/* On x86 the NMI watchdog is taken to hold a counter of cycles. */
+static Counters assume_counters(const Machine *machine) {
+    const uint64_t intel = BIT(FIXED_INSTRUCTIONS) | BIT(FIXED_REF_CYCLES);
+    if (machine->core_pmu_count == 0)
+        return (Counters){0};
+    if (machine_offers(machine, "cpu*/slots/"))
+        return (Counters){.general = machine->core_pmu_count > 1 ? 6 : 8, .fixed = intel | BIT(FIXED_SLOTS)};
+    if (machine_offers(machine, "cpu*/bus-cycles/"))
+        return (Counters){.general = 4, .fixed = intel};
+    return machine_find_pmu(machine, "cpu") ? (Counters){.general = 5}
+                                            : (Counters){.general = 6, .fixed = BIT(FIXED_CYCLES)};
 }
 
 int machine_new(const char *sysfs, Tracepoints tracepoints, Machine **ret) {
@@ -73,9 +97,12 @@ int machine_new(const char *sysfs, Tracepoints tracepoints, Machine **ret) {
     int r = topology_read(&machine->topology, machine->sysfs_fd);
     if (r == 0)
         r = read_pmus(machine);
-    if (r == 0)
-        *ret = TAKE(machine);
-    return r;
+    if (r < 0)
+        return r;
+    name_core_types(machine);
+    machine->counters = assume_counters(machine);
+    *ret = TAKE(machine);
+    return 0;
 }
 
 Machine *machine_free(Machine *machine) {
@@ -99,6 +126,24 @@ const Pmu *machine_find_pmu(const Machine *machine, const char *name) {
         if (streq(pmu->name, name))
             return pmu;
     return NULL;
+}
+
+bool pmu_is_box_of(const Pmu *pmu, const char *stem) {
+    const char *rest = text_after(pmu->name, stem);
+    return pmu->kind == PMU_UNCORE && rest && rest[0] == '_' && rest[1] &&
+           !rest[1 + strspn(rest + 1, "0123456789abcdef_")];
+}
+
+bool machine_offers(const Machine *machine, const char *pattern) {
+    char glob[256], *rest = glob;
+    TEXT_COPY(glob, pattern);
+    strsep(&rest, "/");
+    const char *alias = strsep(&rest, "/");
+    VECTOR_FOREACH(pmu, machine->pmus)
+        if ((fnmatch(glob, pmu->name, 0) == 0 || pmu_is_box_of(pmu, glob)) &&
+            (!alias || !alias[0] || machine_has_alias(machine, pmu->name, alias)))
+            return true;
+    return false;
 }
 
 const char *machine_core_pmu_name(const Machine *machine) {

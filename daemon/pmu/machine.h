@@ -2,10 +2,12 @@
 #pragma once
 
 #include "common/string_list.h"
+#include "pmu/problem.h"
 #include "pmu/topology.h"
 
 #define PMU_DIRECTORY "bus/event_source/devices"
 #define PMU_NAME_MAX 64
+#define CORE_TYPE_LIMIT 4
 
 typedef enum PmuKind {
     PMU_SOFTWARE, /* needs no counter, and may join any group */
@@ -28,12 +30,31 @@ typedef struct Tracepoints {
     int (*read_format)(const char *name, Buffer *format);
 } Tracepoints;
 
+/* The counters that serve one event alone. */
+typedef enum Fixed {
+    FIXED_CYCLES,
+    FIXED_INSTRUCTIONS,
+    FIXED_REF_CYCLES,
+    FIXED_SLOTS,
+    FIXED_COUNT,
+} Fixed;
+
+/* What a core has free. On a hybrid CPU, the least of its types. */
+typedef struct Counters {
+    unsigned general;
+    uint64_t fixed;   /* a bit for each */
+    bool is_measured; /* or else usual for such a CPU */
+    Problem unsound;  /* set if they miscount */
+} Counters;
+
 typedef struct Machine {
     int sysfs_fd;
     Topology topology;
     VECTOR(Pmu) pmus;
     size_t core_pmu_count; /* above 1 on a hybrid CPU */
     Tracepoints tracepoints;
+    Counters counters;
+    char foreign_cpu[64]; /* its id, if it is not the one that this runs on */
 } Machine;
 
 int machine_new(const char *sysfs, Tracepoints tracepoints, Machine **ret);
@@ -44,6 +65,12 @@ DEFINE_CLEANUP(Machine *, machine_free)
 bool machine_is_outdated(const Machine *machine);
 
 const Pmu *machine_find_pmu(const Machine *machine, const char *name);
+
+/* Whether it is one of the like PMUs that are named `stem` and a number, as uncore_imc_3 is of uncore_imc. */
+bool pmu_is_box_of(const Pmu *pmu, const char *stem);
+
+/* Takes a glob for a PMU's name, perhaps with /ALIAS/ after it. */
+bool machine_offers(const Machine *machine, const char *pattern);
 
 /* The first core PMU's name, or "none". */
 const char *machine_core_pmu_name(const Machine *machine);

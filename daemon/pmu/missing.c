@@ -6,7 +6,7 @@
 #include "common/nearest.h"
 #include "common/text.h"
 
-#define REMEDY "pick an event from /v1/events, or keep the section for other machines with ConditionCPU="
+#define REMEDY "pick an event from perfstatctl events, or keep the section for other machines with ConditionCPU="
 
 /* uncore_imc_4 is no misspelling of uncore_imc_3, nor c7-residency of c6-residency. */
 static bool differ_in_digits_alone(const char *a, const char *b) {

@@ -33,6 +33,8 @@ const char *cause_name(Cause cause) {
         [CAUSE_ERROR] = "error",
         [CAUSE_CONFIGURATION] = "configuration",
         [CAUSE_PAUSED] = "paused",
+        [CAUSE_UNSOUND_PMU] = "unsound-pmu",
+        [CAUSE_NO_ROOM] = "no-room",
     };
     return names[cause];
 }

@@ -17,6 +17,8 @@ typedef enum Cause {
     CAUSE_ERROR,
     CAUSE_CONFIGURATION,
     CAUSE_PAUSED,
+    CAUSE_UNSOUND_PMU,
+    CAUSE_NO_ROOM,
 } Cause;
 
 typedef struct Problem {

@@ -174,17 +174,29 @@ static int encode_generic(const Pmu *pmu, const char *name, Event *event) {
     return 0;
 }
 
+/* For the boxes of one stem, the first stands for all. */
+static const Pmu *choose_pmu(const Machine *machine, const char *name, Event *event) {
+    size_t length = strcspn(name, "*");
+    length -= name[length] && length > 0 && name[length - 1] == '_';
+    TEXT_FORMAT(event->pmu, "%.*s", (int)length, name);
+    const Pmu *named = machine_find_pmu(machine, event->pmu);
+    VECTOR_FOREACH(pmu, machine->pmus)
+        if (!named && pmu_is_box_of(pmu, event->pmu)) {
+            event->on_every_box = true;
+            return pmu;
+        }
+    return named;
+}
+
 int terms_resolve(const Machine *machine, const char *pmu_name, const char *text, Event *event, Error *error) {
     Terms terms;
     int r = terms_split(text, &terms, error);
     if (r < 0)
         return r;
-    TEXT_FORMAT(event->label.canonical, "%s/%s/", pmu_name, text);
-    TEXT_COPY(event->pmu, pmu_name);
-
-    const Pmu *pmu = machine_find_pmu(machine, pmu_name);
+    const Pmu *pmu = choose_pmu(machine, pmu_name, event);
+    TEXT_FORMAT(event->label.canonical, "%s/%s/", event->pmu, text);
     if (!pmu)
-        return missing_pmu(machine, pmu_name, event);
+        return missing_pmu(machine, event->pmu, event);
     event->attr.type = pmu->type;
     event->kind = pmu->kind;
 
@@ -199,6 +211,7 @@ int terms_resolve(const Machine *machine, const char *pmu_name, const char *text
         if (r < 0 && r != -ENOENT)
             return r;
         is_alias[i] = r == 0;
+        event->is_slots |= is_alias[i] && streq(terms.items[i].key, "slots");
     }
     for (size_t i = 0; i < terms.count; i++) {
         r = is_alias[i] ? 0 : encode_term(machine, pmu, &terms.items[i], event, error);

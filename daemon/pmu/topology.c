@@ -3,11 +3,13 @@
 #include "common/file.h"
 #include "common/parse.h"
 #include "common/text.h"
+#include "common/thread.h"
 
 #define CPU_DIRECTORY "devices/system/cpu"
 #define NODE_DIRECTORY "devices/system/node"
 
-static const char *const roll_up_names[ROLL_UP_COUNT] = {"cpu", "core", "socket", "node", "global"};
+static const char *const roll_up_names[ROLL_UP_COUNT] = {"cpu", "core", "socket", "node", "global", "pmu"};
+static char place_names[1024][64];
 
 static int read_cpu_list(int sysfs_fd, const char *directory, const char *name, CpuMask *mask) {
     char line[CPU_LIMIT * 3];
@@ -73,6 +75,21 @@ static bool core_ids_repeat(const Topology *topology) {
     return false;
 }
 
+static Headcount measure(const Topology *topology) {
+    Headcount headcount = {0};
+    CPU_MASK_FOREACH(cpu, &topology->online) {
+        bool is_new_core = true, is_new_socket = true;
+        for (int other = cpu_mask_next(&topology->online, 0); other < cpu && is_new_core;
+             other = cpu_mask_next(&topology->online, other + 1)) {
+            const Place *a = &topology->cpus.items[cpu].place, *b = &topology->cpus.items[other].place;
+            is_new_socket &= a->socket != b->socket;
+            is_new_core = a->socket != b->socket || a->die != b->die || a->core != b->core;
+        }
+        headcount = (Headcount){headcount.cpus + 1, headcount.cores + is_new_core, headcount.sockets + is_new_socket};
+    }
+    return headcount;
+}
+
 int topology_read_online(int sysfs_fd, CpuMask *online) {
     return read_cpu_list(sysfs_fd, CPU_DIRECTORY, "online", online);
 }
@@ -96,6 +113,7 @@ int topology_read(Topology *topology, int sysfs_fd) {
     if (!core_ids_repeat(topology))
         CPU_MASK_FOREACH(cpu, &topology->online)
             topology->cpus.items[cpu].place.die = PLACE_NONE;
+    topology->headcount = measure(topology);
     return read_nodes(topology, sysfs_fd);
 }
 
@@ -122,6 +140,22 @@ Place topology_package_of(const Topology *topology, int cpu) {
     return package;
 }
 
+int32_t place_number(const char *name) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    LOCKED(&lock);
+    for (int32_t number = 1; number < (int32_t)ELEMENTS(place_names); number++) {
+        if (!place_names[number][0])
+            TEXT_COPY(place_names[number], name);
+        if (streq(place_names[number], name))
+            return number;
+    }
+    return 0;
+}
+
+const char *place_name(int32_t number) {
+    return place_names[number];
+}
+
 const char *roll_up_name(RollUp by) {
     return roll_up_names[by];
 }
@@ -136,6 +170,8 @@ int roll_up_parse(const char *text, RollUp *ret) {
 
 Place place_roll_up(Place place, RollUp by) {
     Place row = PLACE_HOST;
+    row.core_type = by == BY_GLOBAL ? 0 : place.core_type;
+    row.box = by == BY_PMU ? place.box : 0;
     if (by == BY_CPU && place.cpu != PLACE_NONE)
         row.cpu = place.cpu;
     else if (by == BY_NODE && place.node != PLACE_NONE)
@@ -152,8 +188,8 @@ Place place_roll_up(Place place, RollUp by) {
 
 int place_compare(const Place *a, const Place *b) {
     /* Unsigned, so that wider places come last. */
-    const uint32_t left[] = {a->cpu, a->node, a->socket, a->die, a->core};
-    const uint32_t right[] = {b->cpu, b->node, b->socket, b->die, b->core};
+    const uint32_t left[] = {a->cpu, a->node, a->socket, a->die, a->core, a->core_type, a->box};
+    const uint32_t right[] = {b->cpu, b->node, b->socket, b->die, b->core, b->core_type, b->box};
     for (size_t i = 0; i < ELEMENTS(left); i++)
         if (left[i] != right[i])
             return left[i] < right[i] ? -1 : 1;

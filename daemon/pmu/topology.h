@@ -13,9 +13,10 @@ typedef struct Place {
     int32_t die; /* where core ids repeat within a socket; or which part of a package a shared PMU measures */
     int32_t core;
     int32_t node;
+    int32_t core_type, box; /* by place_name(), or 0: the core PMU of a hybrid CPU, and a shared PMU */
 } Place;
 
-#define PLACE_HOST ((Place){PLACE_NONE, PLACE_NONE, PLACE_NONE, PLACE_NONE, PLACE_NONE})
+#define PLACE_HOST ((Place){PLACE_NONE, PLACE_NONE, PLACE_NONE, PLACE_NONE, PLACE_NONE, 0, 0})
 
 typedef enum RollUp {
     BY_CPU,
@@ -23,17 +24,24 @@ typedef enum RollUp {
     BY_SOCKET,
     BY_NODE,
     BY_GLOBAL,
+    BY_PMU,
 } RollUp;
 
-#define ROLL_UP_COUNT (BY_GLOBAL + 1)
-#define ROLL_UP_CHOICES "cpu, core, socket, node or global"
+#define ROLL_UP_COUNT (BY_PMU + 1)
+#define ROLL_UP_CHOICES "cpu, core, socket, node, pmu or global"
 
 typedef struct TopologyCpu {
     Place place;
     int32_t die_id;
 } TopologyCpu;
 
+/* How many are online. */
+typedef struct Headcount {
+    unsigned cpus, cores, sockets;
+} Headcount;
+
 typedef struct Topology {
+    Headcount headcount;
     CpuMask online;
     CpuMask isolated;
     VECTOR(TopologyCpu) cpus; /* by CPU number; set for those online */
@@ -46,6 +54,10 @@ void topology_clear(Topology *topology);
 /* The core or the package that an online CPU belongs to. */
 Place topology_core_of(const Topology *topology, int cpu);
 Place topology_package_of(const Topology *topology, int cpu);
+
+/* A number for a name, which stays the same while the program runs. 0 past 1,023 names. */
+int32_t place_number(const char *name);
+const char *place_name(int32_t number);
 
 const char *roll_up_name(RollUp by);
 int roll_up_parse(const char *text, RollUp *ret);

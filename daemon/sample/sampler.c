@@ -206,7 +206,8 @@ static int open_best_event(Sampler *sampler, const Conditions *conditions) {
         return open_events(sampler, (BIT(base->events.count) - 1) & ~sampler->plan.leaders, tid, conditions);
     r = open_events(sampler, BIT(0), tid, conditions);
     Problem first = sampler->problem;
-    if (r < 0 || base->events.count == 1 || (first.cause != CAUSE_NO_PMU && first.cause != CAUSE_NOT_SUPPORTED))
+    if (r < 0 || base->events.count == 1 ||
+        (first.cause != CAUSE_NO_PMU && first.cause != CAUSE_NOT_SUPPORTED && first.cause != CAUSE_UNSOUND_PMU))
         return r;
     r = open_events(sampler, BIT(1), tid, conditions);
     if (!sampler->problem.cause)

@@ -17,6 +17,8 @@ typedef struct Block {
     char *heading; /* NULL for the lines before the first */
     unsigned line;
     bool from_caller; /* not from the administrator's files */
+    bool temporary;
+    const struct Preset *preset; /* that it comes from, or NULL */
     VECTOR(Assignment) assignments;
 } Block;
 

@@ -54,7 +54,7 @@ int edit_add_setting(Edit *edit, const char *setting, Error *error) {
     const Key *key = key_find(edit->section.kind, text_trim(name), error);
     if (!key)
         return -EINVAL;
-    bool gates_heading = edit->section.kind == SECTION_DAEMON && key->sections != BIT(SECTION_DAEMON);
+    bool gates_heading = edit->section.kind == SECTION_DAEMON && key->sections & BIT(SECTION_SAMPLER);
     if (key->flags & KEY_FILES_ONLY || streq(key->name, KEY_RESET) || gates_heading)
         return FAIL(error, -EINVAL, "%s= is set in files alone", key->name);
     if (appends && !key_is_list(key))

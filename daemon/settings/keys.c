@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "pmu/branch_filter.h"
 #include "pmu/event.h"
+#include "settings/presets.h"
 
 struct ValueType {
     size_t size;
@@ -89,6 +90,14 @@ static int split_addresses(const char *text, StringList *items, Error *error) {
     return r;
 }
 
+static int split_presets(const char *text, StringList *items, Error *error) {
+    int r = event_list_split(text, items, error);
+    VECTOR_FOREACH(item, *items)
+        if (r == 0 && !preset_find(*item, error))
+            r = -EINVAL;
+    return r;
+}
+
 static int split_globs(const char *text, StringList *items, Error *error) {
     CLEANUP(freep) char *copy = strdup(text);
     int r = copy ? 0 : -ENOMEM;
@@ -128,6 +137,7 @@ static const ValueType roll_up = {sizeof(RollUp), ROLL_UP_CHOICES, .other = pars
 static const ValueType cpus = {sizeof(CpuMask), "a CPU list such as 0-3,8, or all", .other = parse_cpus};
 static const ValueType path = {sizeof(char *), "an absolute path", .other = parse_path};
 static const ValueType words = {sizeof(ItemList), .list = event_list_split};
+static const ValueType presets = {sizeof(ItemList), .list = split_presets};
 static const ValueType globs = {sizeof(ItemList), .list = split_globs};
 static const ValueType addresses = {sizeof(ItemList), .list = split_addresses};
 
@@ -136,13 +146,17 @@ static const ValueType addresses = {sizeof(ItemList), .list = split_addresses};
 #define GROUP(type, field) 1U << SECTION_GROUP, &(type), offsetof(Section, group.field)
 #define SAMPLER(type, field) 1U << SECTION_SAMPLER, &(type), offsetof(Section, sampler.field)
 #define PROBE(type, field) 1U << SECTION_PROBE, &(type), offsetof(Section, probe.field)
-#define TARGET(type, field) ~(1U << SECTION_DAEMON), &(type), offsetof(Section, target.field)
+#define METRIC(type, field) 1U << SECTION_METRIC, &(type), offsetof(Section, metric.field)
+#define NAMED(type, field) ~(1U << SECTION_DAEMON), &(type), offsetof(Section, field)
+#define TARGET(type, field) ~(1U << SECTION_DAEMON | 1U << SECTION_METRIC), &(type), offsetof(Section, target.field)
 #define PLACE(type, field) 1U << SECTION_GROUP | 1U << SECTION_SAMPLER, &(type), offsetof(Section, target.field)
 
 static const Key keys[] = {
     {"Enabled", ANY(boolean, enabled), "yes", NULL, NULL, 0},
     {KEY_RESET, ANY(boolean, reset), "no", NULL, NULL, 0},
     {"ConditionCPU", ANY(words, cpu_conditions), NULL, NULL, NULL, 0},
+    {"ConditionPMU", NAMED(words, pmu_conditions), NULL, NULL, NULL, 0},
+    {"Presets", 1U << SECTION_DAEMON | 1U << SECTION_GROUP, &presets, offsetof(Section, presets), NULL, NULL, NULL, 0},
 
     {"Interval", DAEMON(duration, interval_ns), "1s", "10ms", "1h", 0},
     {"History", DAEMON(duration, history_ns), "10min", "0s", "7d", 0},
@@ -150,6 +164,7 @@ static const Key keys[] = {
     {"Listen", DAEMON(addresses, listen), NULL, NULL, NULL, KEY_FILES_ONLY},
     {"MetricsBy", DAEMON(roll_up, metrics_by), "socket", NULL, NULL, 0},
     {"MaxSeries", DAEMON(integer, max_series), "20000", "1", "10000000", 0},
+    {"Reserve", DAEMON(integer, reserve), "1", "0", "32", 0},
     {"TokenFile", DAEMON(path, token_file), NULL, NULL, NULL, KEY_FILES_ONLY},
     {"RequireToken", DAEMON(boolean, require_token), "no", NULL, NULL, KEY_FILES_ONLY},
     {"TLSCertificate", DAEMON(path, tls_certificate), NULL, NULL, NULL, KEY_FILES_ONLY},
@@ -161,7 +176,7 @@ static const Key keys[] = {
     {"CPUs", PLACE(cpus, cpus), NULL, NULL, NULL, 0},
     {"Process", TARGET(integer, process), NULL, "1", "4194304", 0},
     {"Thread", TARGET(integer, thread), NULL, "1", "4194304", 0},
-    {"Publish", TARGET(boolean, publish), "yes", NULL, NULL, 0},
+    {"Publish", NAMED(boolean, target.publish), "yes", NULL, NULL, 0},
 
     {"Events", GROUP(words, events), NULL, NULL, NULL, 0},
     {"Pinned", GROUP(boolean, pinned), "no", NULL, NULL, 0},
@@ -187,10 +202,19 @@ static const Key keys[] = {
     {"CountBy", PROBE(phrase, count_by), NULL, NULL, NULL, 0},
     {"MaxValues", PROBE(integer, max_values), "64", "1", "10000", 0},
     {"Callchain", PROBE(boolean, callchain), "no", NULL, NULL, 0},
+
+    {"Expression", METRIC(phrase, expression), NULL, NULL, NULL, 0},
+    {"Check", METRIC(phrase, check), NULL, NULL, NULL, 0},
+    {"Reason", METRIC(phrase, reason), NULL, NULL, NULL, 0},
+    {"Group", METRIC(phrase, group), NULL, NULL, NULL, 0},
+    {"WholeCores", METRIC(boolean, whole_cores), "no", NULL, NULL, 0},
 };
 
-static const char *const section_names[] = {
-    [SECTION_DAEMON] = "Daemon", [SECTION_GROUP] = "Group", [SECTION_SAMPLER] = "Sampler", [SECTION_PROBE] = "Probe"};
+static const char *const section_names[] = {[SECTION_DAEMON] = "Daemon",
+                                            [SECTION_GROUP] = "Group",
+                                            [SECTION_SAMPLER] = "Sampler",
+                                            [SECTION_PROBE] = "Probe",
+                                            [SECTION_METRIC] = "Metric"};
 
 static bool key_belongs_to(const Key *key, SectionKind kind) {
     return key->sections & 1U << kind;

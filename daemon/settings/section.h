@@ -11,6 +11,7 @@ typedef enum SectionKind {
     SECTION_GROUP,
     SECTION_SAMPLER,
     SECTION_PROBE,
+    SECTION_METRIC,
 } SectionKind;
 
 typedef struct Item {
@@ -25,7 +26,7 @@ typedef struct DaemonValues {
     int64_t history_ns;
     int64_t history_bytes;
     int64_t sample_history_ns, sample_bytes, budget_ppm;
-    int64_t max_series;
+    int64_t max_series, reserve;
     RollUp metrics_by;
     ItemList listen;
     char *token_file, *tls_certificate, *tls_key;
@@ -79,22 +80,35 @@ typedef struct ProbeValues {
     bool callchain;
 } ProbeValues;
 
+/* Each list has one item at most. */
+typedef struct MetricValues {
+    ItemList expression, check, reason, group;
+    bool whole_cores;
+} MetricValues;
+
+typedef struct Preset Preset;
+
 typedef struct Section {
     SectionKind kind;
     char name[SECTION_NAME_MAX];
     char title[SECTION_NAME_MAX + 16]; /* "Group web" */
     Origin origin;
-    bool enabled; /* once loaded, with ConditionCPU= applied */
+    const Preset *preset; /* that it comes from, or NULL */
+    bool enabled;         /* once loaded, with the conditions applied */
+    bool unsuited;        /* a condition does not hold */
+    bool temporary;
     bool faulty;
     bool reset;
     bool removed; /* its last line is Reset=yes */
     bool defined; /* by a file or an added section, where others only change it */
-    ItemList cpu_conditions;
+    ItemList cpu_conditions, pmu_conditions;
+    ItemList presets;
     TargetValues target;
     union {
         DaemonValues daemon;
         GroupValues group;
         SamplerValues sampler;
         ProbeValues probe;
+        MetricValues metric;
     };
 } Section;

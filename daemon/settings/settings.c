@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "settings/keys.h"
+#include "settings/presets.h"
 
 static int add_fault(Settings *settings, Section *section, Origin origin, const char *message) {
     section->faulty = true;
@@ -24,6 +25,7 @@ static int apply_line(Section *section, const Block *block, const Assignment *li
         r = section_init(section, block->heading, error);
         section->origin = (Origin){block->file, block->line};
         section->removed = section->defined = true;
+        section->temporary = block->temporary;
     } else
         section->removed = false;
     return r;
@@ -46,10 +48,11 @@ static int apply_block(Settings *settings, Section *section, const Block *block)
 
 /* Callers' changes to a section that the administrator has since deleted. */
 static bool is_orphan(const Section *section) {
-    const ItemList *subject = section->kind == SECTION_GROUP   ? &section->group.events
-                              : section->kind == SECTION_PROBE ? &section->probe.tracepoint
-                                                               : &section->sampler.event;
-    return !section->defined && !section->faulty && subject->count == 0;
+    const ItemList *subject = section->kind == SECTION_GROUP    ? &section->group.events
+                              : section->kind == SECTION_PROBE  ? &section->probe.tracepoint
+                              : section->kind == SECTION_METRIC ? &section->metric.expression
+                                                                : &section->sampler.event;
+    return !section->defined && !section->faulty && subject->count == 0 && section->presets.count == 0;
 }
 
 static void drop_removed(Settings *settings) {
@@ -71,14 +74,25 @@ static bool conditions_hold(const Section *section, const Host *host) {
         asked |= !negated;
         matched |= matches;
     }
-    return section->enabled && (matched || !asked);
+    return matched || !asked;
+}
+
+static bool pmu_conditions_hold(const Section *section, const Machine *machine) {
+    VECTOR_FOREACH(condition, section->pmu_conditions) {
+        bool negated = condition->text[0] == '!';
+        if (machine_offers(machine, condition->text + negated) == negated)
+            return false;
+    }
+    return true;
 }
 
 /* The daemon itself cannot be left out, so its conditions gate one heading's lines. */
 static int merge_daemon_block(Settings *settings, Section *alone, const Block *block, const Host *host) {
     settings->main.origin = (Origin){block->file, block->line};
     int r = apply_block(settings, alone, block);
-    return r < 0 || alone->faulty || !conditions_hold(alone, host) ? r : apply_block(settings, &settings->main, block);
+    return r < 0 || alone->faulty || !alone->enabled || !conditions_hold(alone, host)
+               ? r
+               : apply_block(settings, &settings->main, block);
 }
 
 static int merge_block(Settings *settings, const Block *block, const Host *host) {
@@ -100,15 +114,19 @@ static int merge_block(Settings *settings, const Block *block, const Host *host)
     if (fresh.kind == SECTION_DAEMON)
         return merge_daemon_block(settings, &fresh, block, host);
 
-    VECTOR_FOREACH(section, settings->sections)
+    size_t own_count = 0;
+    VECTOR_FOREACH(section, settings->sections) {
         if (streq(section->title, fresh.title))
             return apply_block(settings, section, block);
+        own_count += !section->preset;
+    }
 
-    if (settings->sections.count == SECTION_LIMIT) {
+    if (own_count >= SECTION_LIMIT) {
         error_format(&error, "there may be %d sections", SECTION_LIMIT);
         return add_fault(settings, &fresh, origin, error.text);
     }
     fresh.origin = origin;
+    fresh.preset = block->preset;
     if (!VECTOR_PUSH(settings->sections, fresh))
         return -ENOMEM;
     fresh = (Section){0};
@@ -126,10 +144,12 @@ static const char *find_probe_clash(const ProbeValues *probe, const TargetValues
 static const char *find_clash(const Section *section) {
     if (section->kind == SECTION_PROBE)
         return find_probe_clash(&section->probe, &section->target);
+    if (section->kind == SECTION_METRIC)
+        return section->metric.expression.count == 0 ? "the metric has no Expression=" : NULL;
     const TargetValues *target = &section->target;
     bool is_group = section->kind == SECTION_GROUP;
-    if (is_group && section->group.events.count == 0)
-        return "the group has no Events=";
+    if (is_group && section->group.events.count == 0 && presets_picked(&section->presets).count == 0)
+        return "the group has no Events= or Presets=";
     if ((target->process > 0) + (target->thread > 0) + (cpu_mask_count(&target->cpus) > 0) > 1)
         return is_group ? "a group takes one of CPUs=, Process= and Thread="
                         : "a sampler takes one of CPUs=, Process= and Thread=";
@@ -153,22 +173,73 @@ static int check_daemon(Settings *settings) {
     return add_fault(settings, &settings->main, values->listen.items[LISTEN_LIMIT].origin, error.text);
 }
 
-int settings_new(Document *document, const Host *host, Settings **ret) {
+/* The presets that [Daemon] names, and those that groups name. */
+typedef struct PresetSets {
+    uint64_t of_daemon, of_groups;
+} PresetSets;
+
+static uint64_t set_of(const ItemList *items) {
+    Picks picks = presets_picked(items);
+    uint64_t set = 0;
+    for (size_t i = 0; i < picks.count; i++)
+        set |= preset_bit(picks.items[i].preset);
+    return set;
+}
+
+static PresetSets find_wanted(const Settings *settings) {
+    PresetSets wanted = {.of_daemon = set_of(&settings->main.presets)};
+    VECTOR_FOREACH(section, settings->sections)
+        wanted.of_groups |= section->enabled ? set_of(&section->presets) : 0;
+    return wanted;
+}
+
+static void forget_sections(Settings *settings) {
+    VECTOR_FOREACH(section, settings->sections)
+        section_clear(section);
+    VECTOR_CLEAR(settings->sections);
+    section_clear(&settings->main);
+    faults_clear(&settings->faults);
+    document_clear(&settings->presets);
+}
+
+/* The presets go first, so that any file can change them. A group takes the counters and metrics of one alone. */
+static int merge_all(Settings *settings, PresetSets presets, const Host *host) {
+    Error error;
+    forget_sections(settings);
+    int r = section_init(&settings->main, "Daemon", &error);
+    if (r == 0)
+        r = presets_add(&settings->presets, presets.of_daemon | presets.of_groups);
+    VECTOR_FOREACH(block, settings->presets)
+        if (r == 0 && block->heading &&
+            (presets.of_daemon & preset_bit(block->preset) || text_after(block->heading, "Group ") ||
+             text_after(block->heading, "Metric ")))
+            r = merge_block(settings, block, host);
+    VECTOR_FOREACH(block, settings->document)
+        if (r == 0)
+            r = merge_block(settings, block, host);
+    drop_removed(settings);
+    return r;
+}
+
+int settings_new(Document *document, const Host *host, const Machine *machine, Settings **ret) {
     CLEANUP(settings_freep) Settings *settings = calloc(1, sizeof(*settings));
     if (!settings)
         return -ENOMEM;
     settings->document = *document;
     *document = (Document){0};
 
-    Error error;
-    int r = section_init(&settings->main, "Daemon", &error);
-    VECTOR_FOREACH(block, settings->document)
-        if (r == 0)
-            r = merge_block(settings, block, host);
+    /* Which presets are wanted shows only once the files are merged, and a preset's group may name more. */
+    int r = 0;
+    for (PresetSets loaded = {0}, wanted; (r = merge_all(settings, loaded, host)) == 0; loaded = wanted) {
+        wanted = find_wanted(settings);
+        wanted.of_groups |= loaded.of_groups;
+        if (wanted.of_daemon == loaded.of_daemon && !(wanted.of_groups & ~(loaded.of_groups | loaded.of_daemon)))
+            break;
+    }
 
-    drop_removed(settings);
     VECTOR_FOREACH(section, settings->sections) {
-        section->enabled = conditions_hold(section, host);
+        section->unsuited = !conditions_hold(section, host) || !pmu_conditions_hold(section, machine);
+        section->enabled &= !section->unsuited;
         const char *clash = section->enabled && !section->faulty ? find_clash(section) : NULL;
         if (r == 0 && clash)
             r = add_fault(settings, section, section->origin, clash);
@@ -189,11 +260,7 @@ const Section *settings_find(const Settings *settings, const char *title) {
 
 Settings *settings_free(Settings *settings) {
     if (settings) {
-        VECTOR_FOREACH(section, settings->sections)
-            section_clear(section);
-        VECTOR_CLEAR(settings->sections);
-        section_clear(&settings->main);
-        faults_clear(&settings->faults);
+        forget_sections(settings);
         document_clear(&settings->document);
         free(settings);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pmu/host.h"
+#include "pmu/machine.h"
 #include "settings/document.h"
 #include "settings/section.h"
 
@@ -11,13 +12,14 @@
 
 typedef struct Settings {
     Document document; /* owns the file names of all origins */
-    Section main;      /* [Daemon] */
+    Document presets;
+    Section main; /* [Daemon] */
     VECTOR(Section) sections;
     Faults faults;
 } Settings;
 
 /* Takes the document. Faults in it are listed in the result; only a lack of memory fails. */
-int settings_new(Document *document, const Host *host, Settings **ret);
+int settings_new(Document *document, const Host *host, const Machine *machine, Settings **ret);
 const Section *settings_find(const Settings *settings, const char *title);
 Settings *settings_free(Settings *settings);
 DEFINE_CLEANUP(Settings *, settings_free)

@@ -17,11 +17,19 @@ Roster *roster_unref(Roster *roster) {
         sampler_status_list_clear(&roster->samplers);
         group_status_list_clear(&roster->groups);
         families_clear(&roster->families);
+        metric_set_unref(roster->metrics);
         faults_clear(&roster->faults);
         string_list_clear(&roster->tokens);
         free(roster);
     }
     return NULL;
+}
+
+void roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine) {
+    roster->metrics = metric_set_ref(plan->metrics);
+    roster->reserve = plan->reserve;
+    roster->headcount = machine->topology.headcount;
+    roster->counters = machine->counters;
 }
 
 const GroupStatus *roster_find(const Roster *roster, const char *name) {

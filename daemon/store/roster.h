@@ -9,7 +9,11 @@ typedef struct Roster {
     atomic_uint references;
     GroupStatusList groups; /* and then the probes */
     SamplerStatusList samplers;
-    Families families; /* filled in by the store */
+    Families families;  /* filled in by the store */
+    MetricSet *metrics; /* may be NULL */
+    Headcount headcount;
+    Counters counters;
+    unsigned reserve;
     Faults faults;
     int64_t interval_ns;
     size_t max_series;
@@ -25,6 +29,8 @@ Roster *roster_new(void);
 Roster *roster_ref(Roster *roster);
 Roster *roster_unref(Roster *roster);
 DEFINE_CLEANUP(Roster *, roster_unref)
+
+void roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine);
 
 const GroupStatus *roster_find(const Roster *roster, const char *name);
 const GroupStatus *roster_find_section(const Roster *roster, const Totals *totals);

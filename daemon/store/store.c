@@ -87,16 +87,21 @@ static void note_departures(Store *store, const Roster *roster) {
 /* A new group's first interval and summary go on from those of the group that it replaces. What is new in it has
  * missed the start of the interval, which lowers its coverage there and nowhere else. */
 static void take_over(const Store *store, Totals *totals, Moment now) {
-    bool succeeds = totals->predecessor;
+    const Totals *older = totals->predecessor;
+    EventSet fresh = 0;
+    for (size_t column = 0; column < totals->column_count; column++) {
+        bool is_fresh = !older || totals->inherited_columns[column] < 0;
+        fresh |= is_fresh ? BIT(column) : 0;
+        totals->began_ns[column] = !is_fresh           ? older->began_ns[totals->inherited_columns[column]]
+                                   : store->started_ns ? now.wall_ns
+                                                       : 0;
+    }
     totals_inherit(totals, PLANE_INTERVAL);
     totals_inherit(totals, PLANE_RESET);
     totals->predecessor = totals_unref(totals->predecessor);
     if (store->started_ns == 0 || totals->kind != TARGET_CPUS)
         return;
 
-    EventSet fresh = 0;
-    for (size_t column = 0; column < totals->column_count; column++)
-        fresh |= !succeeds || totals->inherited_columns[column] < 0 ? BIT(column) : 0;
     LOCKED(&totals->lock);
     totals->late_columns = fresh;
     totals->late_by_ns = (uint64_t)MAX(now.awake_ns - store->boundary.awake_ns, 0);

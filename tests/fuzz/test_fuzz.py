@@ -11,12 +11,15 @@ from support.sampling import RECORDINGS
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", "8"))
 SEEDS = {
+    "configuration": "[Group g]\nEvents=cs msr/tsc,name=t/u,r1:k a:b software/config=3/ cpu_*/x/\nPresets=basic?\n"
+                     "[Metric m]\nExpression=min(cs, -t) / _a if seconds >= 1e3 else abs(\"r1:k\")\nCheck=cs\n"
+                     "[Metric _a.b]\nExpression=cpus\n[Sampler s]\nEvent=cs\n[Probe p]\nTracepoint=a:b\n",
     "filter": 'ret < -1 && !(name ~ "a[b-c]*" || comm != x)\n\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n'
               "\tfield:__data_loc char[] name;\toffset:24;\tsize:4;\tsigned:0;\n",
 }
 
 
-@pytest.mark.parametrize("target", ["elf", "filter", "recording", "records"])
+@pytest.mark.parametrize("target", ["configuration", "elf", "filter", "recording", "records"])
 def test_target_finds_nothing(build, tmp_path, target):
     if target in SEEDS:
         (tmp_path / "seed").write_text(SEEDS[target])

@@ -59,7 +59,7 @@ def test_starts_and_counts_tracepoints(service):
 
 
 def test_profiles_another_users_unit_with_its_symbols_and_the_kernels(service):
-    assert service.json("profile-status")["samplers"]["default-cpu"]["state"] == "sampling"
+    assert service.json("profile-status")["samplers"]["preset-profile"]["state"] == "sampling"
     assert_split(service.json("profile"), share=0.2)  # an emulated clock is slow to read
     kernel = [row["function"] for row in service.json("profile-all")["rows"] if row["file"] == "[kernel.kallsyms]"]
     assert "do_syscall_64" in kernel
@@ -67,8 +67,8 @@ def test_profiles_another_users_unit_with_its_symbols_and_the_kernels(service):
 
 
 def test_default_counts_every_service(service):
-    assert service.group("profile-status", "default-units")["state"] == "counting"
-    used = {row.get("unit"): row["counts"]["cpu-clock"] for row in service.group("units", "default-units")["rows"]}
+    assert service.group("profile-status", "preset-units")["state"] == "counting"
+    used = {row.get("unit"): row["counts"]["cpu-clock"] for row in service.group("units", "preset-units")["rows"]}
     assert used["burner.service"] == pytest.approx(1.5e9, rel=0.5) and used["perfstatd.service"] > 0
 
 

@@ -249,7 +249,7 @@ def test_status_names_the_missing_facility(start_daemon):
     branches = daemon.sampler("clock")["branches"]
     assert daemon.sampler("clock")["state"] == "sampling" and branches["state"] == "unavailable"
     assert "LBR" in branches["reason"] and "status" in daemon.analysis("blocks")["note"]
-    assert "branches" in start_daemon(None).sampler("default-cpu")
+    assert "branches" in start_daemon(None).sampler("preset-profile")
 
 
 @pytest.mark.parametrize("value", ["calls", "call-stack any", "call-stack kernel"])

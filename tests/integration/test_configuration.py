@@ -167,14 +167,14 @@ def test_durations(start_daemon, text, seconds):
 def test_system_files_override_the_built_in_default(start_daemon, tmp_path):
     system = tmp_path / "etc/perfstatd"
     (system / "perfstatd.conf.d").mkdir(parents=True)
-    (system / "perfstatd.conf").write_text("[Daemon]\nInterval=1h\n[Group default-hardware]\nEnabled=no\n")
+    (system / "perfstatd.conf").write_text("[Daemon]\nInterval=1h\n[Group preset-basic]\nEnabled=no\n")
     (system / "perfstatd.conf.d/site.conf").write_text("[Daemon]\nInterval=20ms\n[Group site]\nEvents=cs\n")
     prefix = machine.after_mounts(f"mount -t overlay -o lowerdir={tmp_path}/etc:/etc overlay /etc")
     daemon = start_daemon(None, prefix=prefix)
     assert daemon.status()["interval"] == 0.02 and daemon.status()["config_errors"] == []
-    assert daemon.group("default-hardware")["state"] == "disabled"
+    assert daemon.group("preset-basic")["state"] == "disabled"
     assert daemon.count("site", "cs") > 0
-    assert daemon.count("default-software", "context-switches") > 0
+    assert daemon.count("preset-scheduler", "context-switches") > 0
 
     alone = start_daemon("[Group alone]\nEvents=cs", prefix=prefix)
     assert list(alone.status()["groups"]) == ["alone"]

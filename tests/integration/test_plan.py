@@ -2,20 +2,16 @@
 
 import json
 import socket
-from pathlib import Path
 
 import pytest
 
 from support import machine
-
-XEON = Path(__file__).resolve().parents[3] / "shared/sysfs/intel-broadwell-ep-xeon-e5-2630v4"
+from support.sysfs import make_tree
 
 
 @pytest.fixture
 def xeon():
-    if not XEON.is_dir():
-        pytest.skip(f"needs the recorded sysfs in {XEON}")
-    return ("--sysfs", XEON)
+    return ("--sysfs", make_tree(None, "broadwell")[0])
 
 
 def test_plan_has_targets_attrs_and_descriptors(plan):
@@ -38,7 +34,7 @@ def test_text_plan_names_groups_and_events(perfstatd, write_config):
 
 def test_built_in_default_is_valid(perfstatd):
     result = perfstatd("--check", "--json")
-    assert result.returncode == 0 and "default-hardware" in json.loads(result.stdout)["groups"]
+    assert result.returncode == 0 and "preset-basic" in json.loads(result.stdout)["groups"]
 
 
 def test_check_needs_neither_the_port_nor_the_target(plan):

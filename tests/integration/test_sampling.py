@@ -36,7 +36,7 @@ def add_sampler(daemon, name, *settings, **options):
 
 def test_default_samples_stacks_at_19_hz_and_says_when_it_falls_back(start_daemon):
     daemon = start_daemon(None)
-    sampler = daemon.sampler("default-cpu")
+    sampler = daemon.sampler("preset-profile")
     assert (sampler["state"], sampler["frequency"], sampler["callchain"]) == ("sampling", 19, True)
     if daemon.status()["pmu"] == "none":
         assert (sampler["event"], sampler["cause"]) == ("cpu-clock", "no-pmu")

@@ -31,3 +31,17 @@ class Prometheus:
         result = json.load(connection.getresponse())["data"]["result"]
         connection.close()
         return float(result[0]["value"][1]) if result else 0
+
+
+def check_rules(directory, rules, series, expected, at):
+    """Runs `promtool test rules`. `series` have a value a minute; an expected value of None is an absent series."""
+    (directory / "rules.yml").write_text(rules)
+    checks = [{"expr": f"count({selector})" if value is None else
+               f"count(abs({selector} - {value!r}) < {abs(value)!r} / 1e6 + 1e-12)",
+               "eval_time": at, "exp_samples": [] if value is None else [{"labels": "{}", "value": 1}]}
+              for selector, value in expected.items()]
+    test = {"interval": "1m", "input_series": [{"series": name, "values": values} for name, values in series.items()],
+            "promql_expr_test": checks}
+    (directory / "test.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [test]}))
+    result = subprocess.run(["promtool", "test", "rules", "test.yml"], cwd=directory, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr

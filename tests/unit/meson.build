@@ -5,7 +5,7 @@ rig = declare_dependency(
 )
 
 cmocka = dependency('cmocka', required: false, disabler: true)
-foreach name : meson.is_cross_build() ? [] : ['arithmetic', 'opening', 'cgroup_rows', 'parsing', 'requests', 'sampling', 'store']
+foreach name : meson.is_cross_build() ? [] : ['arithmetic', 'opening', 'cgroup_rows', 'parsing', 'presets', 'requests', 'sampling', 'store']
   test(
     name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [rig, cmocka], build_by_default: false),

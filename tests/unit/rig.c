@@ -91,7 +91,7 @@ void rig_plan(const char *configuration, Strictness strictness) {
     settings_free(rig.settings);
     rig_read_machine();
     MUST(document_add_text(&document, "test.conf", configuration, strlen(configuration)) == 0);
-    MUST(settings_new(&document, &rig.host, &rig.settings) == 0);
+    MUST(settings_new(&document, &rig.host, rig.machine, &rig.settings) == 0);
     MUST(plan_make(&rig.plan, rig.settings, rig.machine, strictness) == 0);
 }
 
@@ -102,6 +102,7 @@ static Moment scripted_moment(void) {
 static void publish(void) {
     CLEANUP(roster_unrefp) Roster *roster = roster_new();
     MUST(roster && counting_describe(rig.counting, &roster->groups) == 0);
+    roster_take_plan(roster, &rig.plan, rig.machine);
     roster->paused = rig.paused;
     roster->max_series = (size_t)rig.settings->main.daemon.max_series;
     MUST(store_publish(rig.backend.store, roster, scripted_moment()) == 0);

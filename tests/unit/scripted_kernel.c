@@ -131,6 +131,10 @@ ssize_t descriptor_read(int fd, void *values, size_t size) {
     size_t count = group_size(leader_fd), needed = (3 + count) * sizeof(uint64_t);
     if (script.events.items[fd].in_error)
         return 0;
+    if (!(leader->attr.read_format & PERF_FORMAT_GROUP)) {
+        memcpy(values, (uint64_t[]){leader->value, leader->enabled_ns, leader->running_ns}, MIN(size, 24));
+        return (ssize_t)MIN(size, 24);
+    }
     if (size < needed)
         return -ENOSPC;
 

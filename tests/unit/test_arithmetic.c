@@ -110,7 +110,7 @@ TEST(a_cpumask_event_counts_once_a_package_and_follows_its_mask) {
 
     add_energy_pmu("0,5");
     rig_tend(TEND_HOTPLUG);
-    interval_of(10, 10, 10);
+    interval_of(1000, 1000, 10);
     assert_contains(rig_metrics(BY_CPU), "\nperf_power_energy_pkg_joules_total{socket=\"1\"} 30\n");
 }
 

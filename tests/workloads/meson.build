@@ -5,6 +5,7 @@ foreach name : ['workload', 'hold-counters', 'branchy', 'single-step', 'touch']
     name + '.c',
     c_args: ['-D_GNU_SOURCE', '-fno-sanitize=all'],
     link_args: ['-fno-sanitize=all'],
+    include_directories: includes,
     dependencies: dependency('threads'),
   )
 endforeach

@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "common/known_loop.h"
 #include <signal.h>
 
 enum {
@@ -214,13 +216,8 @@ static long execute_instructions(long count) {
     long rounds = count / 2;
     if (rounds <= 0)
         return 0;
-#if defined(__aarch64__)
-    __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(rounds) : : "cc");
-#elif defined(__x86_64__)
-    __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(rounds) : : "cc");
-#else
-    errx(1, "no loop of known length for this architecture");
-#endif
+    if (!known_loop((uint64_t)rounds))
+        errx(1, "no loop of known length for this architecture");
     return count / 2 * 2;
 }
 

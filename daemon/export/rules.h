@@ -1,0 +1,7 @@
+/* The metrics' formulas as Prometheus recording rules. */
+#pragma once
+
+#include "common/json.h"
+#include "store/roster.h"
+
+json_t *rules_make(const Roster *roster);
