@@ -40,3 +40,5 @@ subdir('tests/unit')
 subdir('tests/fuzz')
 subdir('tests/workloads')
 subdir('bench')
+
+install_data(presets, install_dir: get_option('datadir') / 'perfstatd' / 'presets')
