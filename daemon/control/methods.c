@@ -243,7 +243,8 @@ static int run_reset_summary(Call *call, Buffer *reply) {
 
 static const Method methods[] = {
     {"Status", "What counts, what does not, and the remedy.", ACCESS_READ, false, {{0}},
-     "host: string, boot_id: string, cpu_model: string, version: string, pmu: string, paused: bool, generation: int, "
+     "host: string, boot_id: string, cpu_model: string, version: string, pmu: string, counters: object, "
+     "paused: bool, generation: int, "
      "started: float, interval: float, intervals: int, late_intervals: int, history: object, config_errors: []object, "
      "groups: [string]object, probes: [string]object, samplers: [string]object, sample_history: object", run_status},
     {"Report", "What HTTP serves under this name. With more, it comes as pieces of text.", ACCESS_READ, false,

@@ -23,6 +23,7 @@ def test_plan_ipc_and_selftest(arm_guest):
         save crowded /v1/status
         record selftest ./perfstatctl selftest
         record vendor ./perfstatctl add group vendor Events=INST_RETIRED --for 1h --force
+        ./perfstatctl remove group app
         stop_daemon
 
         hold_counters 3

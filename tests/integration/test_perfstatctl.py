@@ -329,7 +329,8 @@ def test_an_event_that_fails_is_absent_and_explained(ctl, daemon):
 
 def test_events(ctl):
     assert re.search(r"^context-switches +software +cs$", ctl("events", "context-sw*"), re.M)
-    assert ctl.csv("events", "cpu-clock") == [{"name": "cpu-clock", "kind": "software", "alias": "", "encoding": ""}]
+    assert ctl.csv("events", "cpu-clock") == [
+        {"name": "cpu-clock", "kind": "software", "alias": "", "encoding": "", "description": ""}]
     assert 'did you mean "context-switches"?' in ctl.complaint(FAILED, "events", "contxet-switches")
 
 
