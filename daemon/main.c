@@ -126,7 +126,7 @@ static int check(const Options *options, Error *error) {
     if (r < 0)
         return FAIL(error, r, "cannot read the CPUs and PMUs in %s: %s", options->sysfs ? options->sysfs : "/sys",
                     strerror(-r));
-    TEXT_COPY(machine->foreign_cpu, options->cpu ? options->cpu : "");
+    TEXT_COPY(machine->foreign_cpu, options->cpu ? host->cpu_id : "");
     r = configuration_read(&configuration, paths, host, error);
     if (r == 0)
         r = configuration_resolve(&configuration, paths, host, machine, PLAN_STRICT, error);

@@ -240,7 +240,9 @@ static void add_metrics_text(const json_t *group, Buffer *out) {
     }
     buffer_add_text(out, lead[0] ? "" : "\n");
     if (coverage)
-        buffer_addf(out, "  expected coverage: %.0f%%\n", 100 * json_number_value(coverage));
+        buffer_addf(out, "  expected coverage: %.0f%%%s\n", 100 * json_number_value(coverage),
+                    json_number_value(coverage) > 0 ? ""
+                                                    : "; some events will drop out, unless the NMI watchdog is off");
 }
 
 static int number_of(const json_t *object, const char *key) {

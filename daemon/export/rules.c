@@ -5,7 +5,7 @@
 #include "common/text.h"
 
 #define WINDOW "5m"
-#define LEAST_COVERAGE "0.25"
+#define LEAST_COVERAGE "0.1"
 #define HOST "job, instance"
 #define TEXT_LIMIT ((size_t)64 << 10) /* min, max and a choice repeat their operands */
 
@@ -166,12 +166,26 @@ static json_t *make_rules(const Metric *metric, const Totals *totals, Headcount 
     return rules;
 }
 
+/* A host family has no group label, so a rule cannot leave out the CPUs that other groups add to it. */
+static bool has_its_families_alone(const Roster *roster, const GroupStatus *group, const Metric *metric) {
+    const Writer writer = {.metric = metric, .totals = group->totals};
+    VECTOR_FOREACH(family, roster->families)
+        for (size_t input = 0; group->totals->kind == TARGET_CPUS && input < metric->formula.events.count; input++)
+            if (!family->for_task && streq(family->event, label_of(&writer, input)->canonical))
+                VECTOR_FOREACH(feed, family->feeds)
+                    if (feed->group != FEED_NONE && &roster->groups.items[feed->group] != group &&
+                        feed->key.place.cpu != PLACE_NONE && !cpu_mask_has(&group->target.cpus, feed->key.place.cpu))
+                        return false;
+    return true;
+}
+
 json_t *rules_make(const Roster *roster) {
     json_t *groups = json_array();
     for (size_t i = 0; roster->metrics && i < roster->metrics->list.count; i++) {
         const Metric *metric = &roster->metrics->list.items[i];
-        const Totals *totals = roster_find(roster, metric->group)->totals;
-        if (metric->published && totals->published)
+        const GroupStatus *group = roster_find(roster, metric->group);
+        const Totals *totals = group->totals;
+        if (metric->published && totals->published && has_its_families_alone(roster, group, metric))
             json_push(&groups,
                       json_pack("{so so}", "name",
                                 json_sprintf("perfstatd %s %s %s", metric->group, metric->family, metric->checksum),

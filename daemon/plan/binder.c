@@ -39,7 +39,7 @@ typedef struct Attempt {
     bool collects;    /* adds what the group lacks */
     bool trusts;      /* the names, since a preset may use those of a group that has been removed */
     Formula formula;
-    bool whole_cores;
+    bool whole_cores, hidden;
     size_t look_ups, nesting;
     Error error;
     Origin origin;
@@ -159,6 +159,7 @@ static int bind_metric(Attempt *attempt, const char *family, unsigned depth) {
         attempt->nesting++;
         int node = compile(attempt, definition->section, depth);
         attempt->nesting--;
+        attempt->hidden |= node >= 0 && !definition->section->target.publish;
         if (node != -ENOENT)
             return node;
         formula->nodes.count = nodes;
@@ -322,11 +323,17 @@ static void sum_up(Metric *metric) {
 static int bind_to_group(Binder *binder, Definition *definition, GroupPlan *group) {
     CLEANUP(attempt_clear) Attempt attempt = {.binder = binder, .group = group};
     const Section *section = definition->section;
+    const Item *only = section->metric.group.items;
     int r = try_binding(&attempt, definition);
+    if (r == 0 && definition->progress == PROGRESS_SOUND && only && streq(only->text, group->name) &&
+        !group->owner[0] && !group->left_out.cause) {
+        attempt.origin = only->origin;
+        error_format(&attempt.error, "[Group %s] lacks an event of this metric", group->name);
+        return add_fault(&attempt, definition);
+    }
     if (r <= 0)
         return r;
-    Metric metric = {
-        .formula = attempt.formula, .published = section->target.publish, .whole_cores = attempt.whole_cores};
+    Metric metric = {.formula = attempt.formula, .published = !attempt.hidden, .whole_cores = attempt.whole_cores};
     TEXT_FORMAT(metric.name, "%.*s", (int)strcspn(section->name, "."), section->name);
     TEXT_COPY(metric.family, definition->family);
     TEXT_COPY(metric.group, group->name);

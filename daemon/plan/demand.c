@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#define NARROW_COUNTERS 4
 #define NO_COUNTER (-1)
 #define GENERAL_COUNTER FIXED_COUNT
 
@@ -14,10 +15,21 @@ static int counter_for(const Event *event) {
                : attr->config == PERF_COUNT_HW_INSTRUCTIONS   ? FIXED_INSTRUCTIONS
                : attr->config == PERF_COUNT_HW_REF_CPU_CYCLES ? FIXED_REF_CYCLES
                                                               : GENERAL_COUNTER;
+    if (attr->type == PERF_TYPE_RAW && (uint16_t)attr->config == 0x3c) /* Intel's code for cycles */
+        return FIXED_CYCLES;
     /* Intel's top-down shares are parts of one register beside slots. */
     return attr->type == PERF_TYPE_RAW && (attr->config & ~0x700ULL) == 0x8000 && text_after(event->pmu, "cpu")
                ? NO_COUNTER
                : GENERAL_COUNTER;
+}
+
+/* Intel's cores with eight counters, which are those with slots, keep these events to the first four. */
+static bool is_narrow(const Event *event, const Counters *counters) {
+    uint8_t code = (uint8_t)event->attr.config;
+    bool is_listed =
+        (code > 0 && code < 0x90 && code != 0x2e && code != 0x3c) || (code >= 0xa8 && code <= 0xbd) || code >= 0xd0;
+    return counters->fixed & BIT(FIXED_SLOTS) &&
+           (event->attr.type == PERF_TYPE_HW_CACHE || (event->attr.type == PERF_TYPE_RAW && is_listed));
 }
 
 static void add(Demand *demand, const Event *event, int counter) {
@@ -27,6 +39,7 @@ static void add(Demand *demand, const Event *event, int counter) {
         if (pmu->kind != PMU_CORE)
             continue;
         if (event->kind == PMU_CORE && !event->missing.cause && counter != NO_COUNTER && event_is_on(event, pmu)) {
+            demand->narrow[type] += is_narrow(event, counters);
             if (counters->fixed & ~demand->fixed[type] & BIT(counter))
                 demand->fixed[type] |= BIT(counter);
             else /* no general counter can count slots */
@@ -69,7 +82,8 @@ Demand demand_of_plan(const Plan *plan, const Machine *machine) {
 unsigned demand_general(const Demand *demand) {
     unsigned most = 0;
     for (size_t type = 0; type < CORE_TYPE_LIMIT; type++)
-        most = MAX(most, demand->general[type]);
+        most = MAX(most, MAX(demand->general[type],
+                             demand->narrow[type] > NARROW_COUNTERS ? demand->machine->counters.general + 1 : 0));
     return most;
 }
 

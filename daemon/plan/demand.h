@@ -6,6 +6,7 @@
 typedef struct Demand {
     const Machine *machine;
     unsigned general[CORE_TYPE_LIMIT];
+    unsigned narrow[CORE_TYPE_LIMIT]; /* those of them that only the first four can count */
     uint64_t fixed[CORE_TYPE_LIMIT];
 } Demand;
 

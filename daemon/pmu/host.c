@@ -44,7 +44,10 @@ static int read_first_cpu(Fields fields) {
 
 bool host_set_cpu(Host *host, const char *id) {
     static const char *const vendors[][2] = {{"GenuineIntel-", "intel"}, {"AuthenticAMD-", "amd"}, {"arm-", "arm"}};
-    TEXT_COPY(host->cpu_id, id);
+    const char *stepping = text_after(id, "arm-") ? NULL : id;
+    for (int dashes = 0; stepping && dashes < 3; dashes++) /* which perf's ids have */
+        stepping = *stepping ? strchr(stepping + 1, '-') : NULL;
+    TEXT_FORMAT(host->cpu_id, "%.*s", (int)(stepping ? (size_t)(stepping - id) : strlen(id)), id);
     TEXT_COPY(host->cpu_model, id);
     for (size_t i = 0; i < ELEMENTS(vendors); i++)
         if (text_after(id, vendors[i][0]))

@@ -102,8 +102,8 @@ bool vendor_resolve(const Machine *machine, const char *name, Event *event) {
     if (!is_loaded)
         problem_set(&event->missing, CAUSE_NOT_SUPPORTED, "install libpfm4", "a vendor's name needs " LIBRARY);
     else if (!event->attr.type)
-        problem_set(&event->missing, CAUSE_NOT_SUPPORTED, remedy, "libpfm4 knows \"%s\" for %s", name,
-                    is_known ? "other CPUs alone" : "no CPU");
+        problem_set(&event->missing, CAUSE_NOT_SUPPORTED, remedy, "the installed libpfm4 has no \"%s\" for %s", name,
+                    is_known ? "this CPU" : "any CPU");
     return is_known || strchr(name, '.');
 }
 

@@ -87,6 +87,8 @@ def test_a_changed_metric_reopens_nothing_and_applies_to_the_history(workload, s
     assert rows(daemon.json("summary", since="1h"), "g")[0]["metrics"] == {"m": 2}
     control(daemon, "add", "metric", "hidden", "Expression=calls", "--for", "1min")
     assert rows(daemon.json("summary"), "g")[0]["metrics"] == {"m": 2} and "hidden" in control(daemon, "summary")
+    control(daemon, "add", "metric", "m.other", "Expression=calls", "Publish=no")
+    assert rows(daemon.json("summary"), "g")[0]["metrics"] == {}
     assert daemon.log().count("Group g: counting") == 1
 
 
@@ -159,11 +161,18 @@ def test_a_fleets_ratio_leaves_out_hosts_that_cannot_tell(kind, tree, start_work
     labels = {"unit": "a.service"} if kind == "perf_cgroup" else {}
     calls, faults = ([one.sum(f"{kind}_{name}_total", **labels) for one in (a, b)] for name in ("calls", "page_faults"))
     unit = 'unit="a.service"' if labels else ""
-    check_rules(tmp_path, rules, {**series_of(a, "a"), **series_of(b, "b"), **series_of(a, "starved", 0.1), **lacking,
+    check_rules(tmp_path, rules, {**series_of(a, "a"), **series_of(b, "b"), **series_of(a, "starved", 0.05), **lacking,
                                   **series_of(other_formula, "other")},
                 {f"job:{kind}_metric_m:rate5m{{{unit}}}": sum(calls) / sum(faults),
                  f'instance:{kind}_metric_m:rate5m{{instance="a",{unit}}}': calls[0] / faults[0],
                  f'instance:{kind}_metric_m:rate5m{{instance!~"a|b"}}': None}, "6m")
+
+
+def test_no_rule_for_a_part_of_a_host_family(start_daemon):
+    if len(cpus := machine.counted_cpus()) < 2:
+        pytest.skip("needs two CPUs")
+    daemon = start_daemon(f"[Group part]\nEvents=cs\nCPUs={cpus[0]}\n[Group all]\nEvents=cs\n[Metric m]\nExpression=cs")
+    assert [group["name"].split()[1] for group in daemon.json("rules")["groups"]] == ["all"]
 
 
 @pytest.mark.parametrize("text, message", [
@@ -184,6 +193,7 @@ def test_a_fleets_ratio_leaves_out_hosts_that_cannot_tell(kind, tree, start_work
      "[Metric a30]\nExpression=cs", "5000 names"),
     ("Expression=3", "uses no event"),
     ("Expression=cs\nGroup=h", "there is no [Group h]"),
+    ("Expression=cs / page-faults\nGroup=g", "[Group g] lacks an event"),
     ("Check=cs", "no Expression="),
     ("Expression=cs\n[Daemon]\nPresets=topdwon", 'did you mean "topdown"'),
 ], ids=lambda value: value[:24])

@@ -104,9 +104,9 @@ def test_vendor_names(plan_for, perfstatd, write_config):
     [event] = events_of(plan_for("skylake", text)).values()
     assert (event["type"], event["config"], event["exclude_kernel"]) == (4, "0x20d1", True)
     assert event["metric"] == "perf_mem_load_retired_l3_miss_user_total"
-    assert "other CPUs alone" in events_of(plan_for("zen4", text))["MEM_LOAD_RETIRED.L3_MISS:u"]["reason"]
+    assert "for this CPU" in events_of(plan_for("zen4", text))["MEM_LOAD_RETIRED.L3_MISS:u"]["reason"]
     result = perfstatd("--check", "--config", write_config(text.replace("MISS", "MIS")))
-    assert result.returncode == 1 and "for no CPU" in result.stderr
+    assert result.returncode == 1 and "for any CPU" in result.stderr
 
 
 def test_libpfm_is_loaded_when_a_search_needs_it(start_daemon):
@@ -153,6 +153,8 @@ def test_the_default_never_takes_turns(plan_for, name):
 def test_presets_share_events_and_take_turns_only_when_they_must(plan_for):
     [group] = plan_for("icelake", "[Daemon]\nPresets=basic branch tlb\n")["groups"].values()
     assert [event["name"] for event in group["events"]].count("instructions") == 1 and group["coverage"] == 1
+    narrow = "[Daemon]\nPresets=tlb cache\n[Metric m]\nExpression=MEM_LOAD_RETIRED.L3_MISS / instructions\n"
+    assert [group["coverage"] < 1 for group in plan_for("icelake", narrow)["groups"].values()] == [True, True]
     groups = plan_for("skylake", "[Daemon]\nPresets=basic branch tlb cache\n")["groups"].values()
     assert len(groups) > 1 and all(0 < group["coverage"] < 1 for group in groups)
     for group in groups:
@@ -212,8 +214,8 @@ def test_node_exporters_30_names(plan_for, tmp_path):
 
 def test_text_plan_says_what_it_assumes(perfstatd, tmp_path):
     tree, cpu = make_tree(tmp_path, "zen4")
-    text = perfstatd("--check", "--sysfs", tree, "--cpu", cpu).stdout
+    text = perfstatd("--check", "--sysfs", tree, "--cpu", f"{cpu}-1").stdout
     reply = json.loads(perfstatd("--check", "--json", "--sysfs", tree, "--cpu", cpu).stdout)
-    assert "assumed to have 5 general counters free" in text and "expected coverage: 100%" in text
+    assert f"{cpu}, assumed to have 5 general counters free" in text and "expected coverage: 100%" in text
     assert reply["series"] == (4 + 3 + 2) * (2 + 2) + (1 + 2 + 2) * 2  # events with their times, and metrics
     assert f"{reply['series']} series" in text and f"{reply['descriptors']} descriptors" in text

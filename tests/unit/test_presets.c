@@ -102,7 +102,7 @@ TEST(sapphire_rapids_has_two_levels_and_withholds_nonsense) {
            {"topdown_core_bound", 0.12}, {"topdown_smt_contention", NAN});
     COUNT({0x400, 1000}, {0x8000, 400}, {0x8300, 300});
     EXPECT("", LEVEL_1(NAN, NAN, NAN, NAN), {"topdown_memory_bound", NAN});
-    assert_contains(rig.text.data, "\"topdown_retiring\":\"the top-down shares do not sum to about 1\"");
+    assert_contains(rig.text.data, "\"topdown_retiring\":\"the top-down shares do not sum to about 1,");
     assert_null(strstr(rig_metrics(BY_GLOBAL), "perf_metric_topdown"));
 }
 
@@ -140,6 +140,8 @@ static void check_zen(const char *cpu, uint64_t cycles) {
     start(cpu, "topdown");
     COUNT({HARDWARE(CPU_CYCLES), cycles}, {0xc1, 720}, {0x7aa, 960}, {0x1000001a0, 480}, {0x100001ea0, 600});
     EXPECT("", LEVEL_1(0.3, 0.1, 0.2, 0.25), {"topdown_smt_contention", 0.15});
+    COUNT({HARDWARE(CPU_CYCLES), cycles});
+    EXPECT("", {"topdown_smt_contention", NAN});
 }
 
 TEST(zen_4_has_six_slots) {
