@@ -21,9 +21,11 @@ def test_plan_ipc_and_selftest(arm_guest):
           'echo execute-instructions 300000000 >commands; head -n1 answers'
         save summary '/v1/summary?fresh'
         save crowded /v1/status
+        ./perfstatctl remove group app
+        ./perfstatctl set daemon Presets= # QEMU samples well on its cycle counter alone
         record selftest ./perfstatctl selftest
         record vendor ./perfstatctl add group vendor Events=INST_RETIRED --for 1h --force
-        ./perfstatctl remove group app
+        ./perfstatctl remove daemon
         stop_daemon
 
         hold_counters 3
