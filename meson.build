@@ -29,6 +29,7 @@ libsystemd = dependency('libsystemd', version: '>= 247')
 includes = include_directories('.', 'daemon')
 
 subdir('common')
+subdir('web')
 subdir('daemon')
 
 executable('perfstatd', daemon_sources, dependencies: daemon_libraries, install: true)

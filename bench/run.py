@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its writer of perf.data
 
-from benchlib import branches, cgroups, control, interval, memory, probes, report, sampling, scrape, start  # noqa: E402
+from benchlib import branches, cgroups, control, interval, memory, page, probes, report, sampling, scrape, start  # noqa: E402
 from benchlib.session import BenchError, Session  # noqa: E402
 
 
@@ -36,6 +36,7 @@ STANDALONE: dict[str, Callable[[Session], None]] = {
     "control": control.measure,
     "default": sampling.measure_default,
     "large-store": large_store,
+    "page": page.measure,
     "start": start.measure,
 }
 

@@ -4,7 +4,7 @@ perfstatctl = executable(
     'analysis.c', 'branches.c', 'change.c', 'client.c', 'command.c', 'counts.c', 'counts_table.c', 'events.c',
     'format.c', 'help.c', 'input.c', 'known_work.c', 'main.c', 'memory.c', 'options.c', 'output.c', 'pause.c',
     'probes.c', 'profiles.c', 'report.c', 'rules.c', 'selftest.c', 'stat.c', 'status.c', 'sum.c', 'table.c',
-    'units_table.c', 'verbs.c',
+    'units_table.c', 'verbs.c', 'web.c',
   ),
   dependencies: core,
   # For selftest to find its own workload, also when stripped.

@@ -24,6 +24,12 @@ const Verb verb_table[] = {
         .run = verb_status,
     },
     {
+        .name = "web",
+        .summary = "Print the link to the web page",
+        .details = "It has the token, so pass on the page's address and not this one.\n",
+        .run = verb_web,
+    },
+    {
         .name = "events",
         .synopsis = "[PATTERN]",
         .summary = "List the events that this machine has",

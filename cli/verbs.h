@@ -34,5 +34,5 @@ int verb_check(const Verb *verb, const Options *options);
 
 VerbFunction verb_status, verb_events, verb_stat, verb_summary, verb_snapshot, verb_intervals, verb_metrics;
 VerbFunction verb_add, verb_set, verb_remove, verb_reload, verb_pause, verb_resume, verb_help;
-VerbFunction verb_rules, verb_selftest;
+VerbFunction verb_rules, verb_web, verb_selftest;
 VerbFunction verb_samples, verb_top, verb_profile, verb_branches, verb_blocks, verb_pgo, verb_memory, verb_cache_lines;

@@ -156,6 +156,12 @@ static int reset_summary(void *userdata, Frame *ended) {
     return store_reset_summary(manager->backend.store, ended);
 }
 
+static int list_links(void *userdata, StringList *urls) {
+    const Manager *manager = userdata;
+    return listeners_link(&manager->listeners, manager->secrets.tls.key.size > 0, manager->startup->host.name,
+                          manager->secrets.own_token ? manager->secrets.tokens.items[0] : NULL, urls);
+}
+
 int commands_set_up(Manager *manager) {
     manager->controls = (Controls){
         .backend = &manager->backend,
@@ -166,6 +172,7 @@ int commands_set_up(Manager *manager) {
         .pause = pause_counting,
         .resume = resume_counting,
         .reset_summary = reset_summary,
+        .list_links = list_links,
         .release = release_holder,
     };
     int r = sd_event_add_signal(manager->loop, NULL, SIGHUP, on_hangup, manager);

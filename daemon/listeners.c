@@ -104,6 +104,23 @@ int listeners_serve(Listeners *listeners, const Backend *backend, const Tls *tls
     return 0;
 }
 
+int listeners_link(const Listeners *listeners, bool secure, const char *host_name, const char *token,
+                   StringList *urls) {
+    VECTOR_FOREACH(listener, listeners->current) {
+        Address address;
+        char bound[ADDRESS_TEXT_MAX];
+        if (address_of_socket(listener->fd, &address) < 0)
+            continue;
+        address_format(&address, bound);
+        bool is_everywhere = bound[0] == ':' || text_after(bound, "0.0.0.0:") || text_after(bound, "[::]:");
+        if (string_list_addf(urls, "http%s://%s%s/%s%s", secure ? "s" : "", is_everywhere ? host_name : "",
+                             is_everywhere ? strrchr(bound, ':') : bound, token ? "#token=" : "",
+                             token ? token : "") < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 void listeners_abandon(Listeners *listeners) {
     VECTOR_FOREACH(listener, listeners->next) {
         const Listener *staying = find_by_fd(&listeners->current, listener->fd);

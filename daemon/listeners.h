@@ -27,6 +27,9 @@ int listeners_prepare(Listeners *listeners, const StringList *addresses, Error *
 /* Starts a server on each prepared listener that has none; with `renew`, on all. */
 int listeners_serve(Listeners *listeners, const Backend *backend, const Tls *tls, bool renew, Error *error);
 
+/* The page's address on each. `token` may be NULL. */
+int listeners_link(const Listeners *listeners, bool secure, const char *host_name, const char *token, StringList *urls);
+
 void listeners_commit(Listeners *listeners, bool secure);
 void listeners_abandon(Listeners *listeners);
 void listeners_clear(Listeners *listeners);

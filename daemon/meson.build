@@ -67,7 +67,7 @@ core = declare_dependency(
       'export/memory_report.c', 'export/metrics.c', 'export/pgo.c', 'export/places.c', 'export/plan_report.c',
       'export/pprof.c', 'export/probes.c', 'export/profile.c', 'export/query.c', 'export/ranking.c', 'export/report.c',
       'export/row_labels.c', 'export/rules.c', 'export/sample_metrics.c', 'export/samples.c', 'export/self_metrics.c',
-      'export/sharing.c', 'export/stacks_about.c', 'export/top.c', 'export/waiters.c',
+      'export/sharing.c', 'export/stacks_about.c', 'export/timeline.c', 'export/top.c', 'export/waiters.c',
     ),
     dependencies: core_libraries,
   ),
@@ -112,14 +112,21 @@ opener = declare_dependency(
 )
 opener_sources = files('opener_main.c')
 
+embedded_page = custom_target(
+  'embedded_page',
+  input: page_files,
+  output: 'embedded_page.h',
+  command: ['touch', '@OUTPUT@'],
+)
+
 daemon_libraries = [
   opener,
   dependency('libmicrohttpd', version: '>= 0.9.71'),
   dependency('gnutls'),
 ]
-daemon_sources = [embedded] + files(
+daemon_sources = [embedded, embedded_page] + files(
   'kernel/descriptor.c', 'kernel/kernel.c', 'kernel/link.c',
-  'http/access.c', 'http/reply.c', 'http/scrapes.c', 'http/server.c', 'http/transfers.c',
+  'http/access.c', 'http/page.c', 'http/reply.c', 'http/scrapes.c', 'http/server.c', 'http/transfers.c',
   'control/bus.c', 'control/bus_object.c', 'control/caller.c', 'control/methods.c', 'control/varlink.c',
   'control/varlink_call.c',
   'collector.c', 'commands.c', 'configuration.c', 'hotplug.c', 'journal.c', 'listeners.c', 'main.c', 'manager.c',

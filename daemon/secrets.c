@@ -43,6 +43,7 @@ int secrets_read(Secrets *secrets, const DaemonValues *values, const Paths *path
         own.size = 0;
     }
     r = buffer_text(&own) ? add_tokens(&secrets->tokens, paths->own[OWN_TOKEN], own.data, error) : -ENOMEM;
+    secrets->own_token = secrets->tokens.count > 0;
     if (r == 0)
         r = read_key_file(values->token_file, &shared, error);
     if (r == 0)

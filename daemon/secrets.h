@@ -5,6 +5,7 @@
 #include "settings/paths.h"
 
 typedef struct Secrets {
+    bool own_token; /* the first one is the daemon's */
     StringList tokens;
     Tls tls;
 } Secrets;

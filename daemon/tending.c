@@ -83,7 +83,8 @@ static int fill_roster(const Manager *manager, Roster *roster) {
     roster->require_token = values->require_token;
     roster->paused = changes_paused(&manager->configuration.changes);
     roster->generation = manager->generation;
-    roster_take_plan(roster, &manager->configuration.plan, manager->machine);
+    if (roster_take_plan(roster, &manager->configuration.plan, manager->machine) < 0)
+        return -ENOMEM;
     TEXT_COPY(roster->pmu, machine_core_pmu_name(manager->machine));
     VECTOR_FOREACH(token, manager->secrets.tokens)
         if (string_list_add(&roster->tokens, *token) < 0)

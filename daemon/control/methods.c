@@ -215,6 +215,17 @@ static int run_pause(Call *call, Buffer *reply) {
     return r < 0 ? r : call->controls->pause(call->controls->userdata, term, &call->error);
 }
 
+static int run_link(Call *call, Buffer *reply) {
+    CLEANUP(string_list_clear) StringList urls = {0};
+    int r = call->controls->list_links(call->controls->userdata, &urls);
+    if (r < 0)
+        return r;
+    json_t *list = json_array();
+    VECTOR_FOREACH(url, urls)
+        json_push(&list, json_text(*url));
+    return json_write(reply, json_pack("{so}", "urls", list), false);
+}
+
 static int run_resume(Call *call, Buffer *reply) {
     buffer_add_text(reply, "{}");
     return call->controls->resume(call->controls->userdata, &call->error);
@@ -244,12 +255,13 @@ static int run_reset_summary(Call *call, Buffer *reply) {
 static const Method methods[] = {
     {"Status", "What counts, what does not, and the remedy.", ACCESS_READ, false, {{0}},
      "host: string, boot_id: string, cpu_model: string, version: string, pmu: string, counters: object, "
-     "paused: bool, generation: int, "
+     "replay: bool, paused: bool, generation: int, "
      "started: float, interval: float, intervals: int, late_intervals: int, history: object, config_errors: []object, "
      "groups: [string]object, probes: [string]object, samplers: [string]object, sample_history: object", run_status},
     {"Report", "What HTTP serves under this name. With more, it comes as pieces of text.", ACCESS_READ, false,
      {{"name", TYPE_STRING, true}, QUERY_PAIRS}, "report: ?object, text: ?string, data: ?string, about: ?object", run_report},
     {"Watch", "Each interval as it ends. Needs more.", ACCESS_READ, true, {QUERY_PAIRS}, "interval: ?object", run_watch},
+    {"Link", "The addresses of the web page, with the token.", ACCESS_READ, false, {{0}}, "urls: []string", run_link},
     {"Add", "Adds a section.", ACCESS_CHANGE, false, {SECTION, SETTINGS, TERM, SAVE, FORCE}, WARNINGS, run_add},
     {"Set", "Sets keys of a section.", ACCESS_CHANGE, false, {SECTION, SETTINGS, TERM, SAVE, FORCE}, WARNINGS, run_set},
     {"Remove", "Removes a section.", ACCESS_CHANGE, false, {SECTION, TERM, SAVE}, WARNINGS, run_remove},

@@ -21,6 +21,7 @@ typedef struct Controls {
     int (*pause)(void *userdata, Term term, Error *error);
     int (*resume)(void *userdata, Error *error);
     int (*reset_summary)(void *userdata, Frame *ended);
+    int (*list_links)(void *userdata, StringList *urls);
     void (*release)(void *userdata, const void *holder);
 } Controls;
 

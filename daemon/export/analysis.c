@@ -8,6 +8,7 @@
 #include "export/pgo.h"
 #include "export/profile.h"
 #include "export/samples.h"
+#include "export/timeline.h"
 #include "export/top.h"
 
 #define ANSWER_BYTES_LEAST ((size_t)64 << 20)
@@ -15,6 +16,7 @@
 
 static const Analysis analyses[] = {
     {"samples", analyse_samples, WINDOW | PARAMETER_PRETTY, BIT(LEDGER_STACKS)},
+    {"timeline", analyse_timeline, WINDOW | PARAMETER_PRETTY, BIT(LEDGER_STACKS)},
     {"top", analyse_top, WINDOW | PARAMETER_RANKING | PARAMETER_LIMIT | PARAMETER_BASE | PARAMETER_PRETTY,
      BIT(LEDGER_STACKS)},
     {"profile", analyse_profile, WINDOW | PARAMETER_PROFILE, BIT(LEDGER_STACKS)},

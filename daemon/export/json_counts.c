@@ -20,25 +20,11 @@ static void put_cgroup(json_t **row, Totals *totals, int32_t id) {
 }
 
 static void put_key(json_t **row, const RowKey *key, Totals *totals) {
-    TargetKind kind = totals->kind;
-    int32_t task = kind == TARGET_CGROUPS ? 0 : key->task;
-    if (kind == TARGET_CGROUPS)
+    if (totals->kind == TARGET_CGROUPS)
         put_cgroup(row, totals, key->task);
-    const struct {
-        const char *name;
-        int32_t value;
-    } fields[] = {
-        {"cpu", key->place.cpu},   {"socket", key->place.socket},
-        {"die", key->place.die},   {"core", key->place.core},
-        {"node", key->place.node}, {kind == TARGET_THREAD ? "thread" : "process", task ? task : PLACE_NONE},
-    };
-    for (size_t i = 0; i < ELEMENTS(fields); i++)
-        if (fields[i].value != PLACE_NONE)
-            json_put(row, fields[i].name, json_integer(fields[i].value));
-    if (key->place.core_type)
-        json_put(row, "core_type", json_text(place_name(key->place.core_type)));
-    if (key->place.box)
-        json_put(row, "pmu", json_text(place_name(key->place.box)));
+    json_put_place(row, &key->place);
+    if (totals->kind != TARGET_CGROUPS && key->task)
+        json_put(row, totals->kind == TARGET_THREAD ? "thread" : "process", json_integer(key->task));
 }
 
 static void put_coverage(json_t **row, const Totals *totals, const Cell *cells, EventSet measured) {

@@ -69,6 +69,18 @@ json_t *json_metric_inputs(const MetricSet *metrics, const char *group, bool wit
     return object;
 }
 
+void json_put_place(json_t **object, const Place *place) {
+    static const char *const names[] = {"cpu", "socket", "die", "core", "node"};
+    const int32_t values[] = {place->cpu, place->socket, place->die, place->core, place->node};
+    for (size_t i = 0; i < ELEMENTS(values); i++)
+        if (values[i] != PLACE_NONE)
+            json_put(object, names[i], json_integer(values[i]));
+    if (place->core_type)
+        json_put(object, "core_type", json_text(place_name(place->core_type)));
+    if (place->box)
+        json_put(object, "pmu", json_text(place_name(place->box)));
+}
+
 void json_put_problem(json_t **object, const Problem *problem) {
     if (!problem->cause)
         return;

@@ -11,6 +11,7 @@ json_t *json_ratio(double ratio);
 json_t *json_cpus(const CpuMask *cpus);
 json_t *json_target(const Target *target);
 json_t *json_faults(const Faults *faults);
+void json_put_place(json_t **object, const Place *place);
 json_t *json_counters(const Counters *counters, unsigned reserve);
 
 /* A group's metrics, each with the events that it uses. */

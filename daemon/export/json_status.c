@@ -94,6 +94,7 @@ json_t *json_status(const Backend *backend, const Query *query) {
     json_put(&status, "version", json_string(VERSION));
     json_put(&status, "pmu", json_text(roster->pmu));
     json_put(&status, "counters", json_counters(&roster->counters, roster->reserve));
+    json_put(&status, "replay", json_boolean(backend->archive && backend->archive->resolver.sources.recorded));
     json_put(&status, "paused", json_boolean(roster->paused));
     json_put(&status, "generation", json_count(roster->generation));
     json_put(&status, "started", json_seconds(figures.started_ns));
@@ -109,6 +110,18 @@ json_t *json_status(const Backend *backend, const Query *query) {
     json_put(&status, "probes", probes);
     put_sampling(&status, backend, roster, query);
     return status;
+}
+
+json_t *json_topology(const Backend *backend) {
+    CLEANUP(roster_unrefp) Roster *roster = store_roster(backend->store);
+    json_t *document = json_identity(backend->host), *cpus = json_array();
+    VECTOR_FOREACH(place, roster->cpus) {
+        json_t *cpu = json_object();
+        json_put_place(&cpu, place);
+        json_push(&cpus, cpu);
+    }
+    json_put(&document, "cpus", cpus);
+    return document;
 }
 
 typedef struct EventListing {

@@ -9,3 +9,4 @@ json_t *json_status(const Backend *backend, const Query *query);
 
 /* `match` is a glob or a substring, or empty. */
 json_t *json_events(const Backend *backend, const char *match);
+json_t *json_topology(const Backend *backend);

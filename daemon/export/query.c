@@ -184,6 +184,10 @@ static int set_seconds(Query *query, const char *value) {
                : -EINVAL;
 }
 
+static int set_step(Query *query, const char *value) {
+    return parse_duration(value, &query->step_ns) < 0 ? -EINVAL : 0;
+}
+
 #define EXPECTED_TIME "Unix seconds, or a time ago such as -5min"
 
 static const Parameter parameters[] = {
@@ -192,6 +196,7 @@ static const Parameter parameters[] = {
     {"from", PARAMETER_RANGE, EXPECTED_TIME, set_from},
     {"to", PARAMETER_RANGE, EXPECTED_TIME, set_to},
     {"since", PARAMETER_RANGE, "a duration such as 9h", set_since},
+    {"step", PARAMETER_STEP, "a duration such as 10s", set_step},
     {"diff", PARAMETER_BASE, "yes or no", set_diff},
     {"base_from", PARAMETER_BASE, EXPECTED_TIME, set_base_from},
     {"base_to", PARAMETER_BASE, EXPECTED_TIME, set_base_to},

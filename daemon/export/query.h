@@ -22,6 +22,7 @@ enum {
     PARAMETER_COLUMNS = 1 << 12,
     PARAMETER_PGO = 1 << 13,
     PARAMETER_WAITERS = 1 << 14,
+    PARAMETER_STEP = 1 << 15,
 };
 
 typedef enum Subject {
@@ -82,7 +83,7 @@ typedef struct Query {
     bool by_total, diff;
     Range base;
     bool as_pprof, by_samples;
-    int64_t duration_ns;
+    int64_t duration_ns, step_ns;
     BlockColumns columns;
     PgoFormat pgo_format;
     char path[1024], build_id[2 * BUILD_ID_MAX + 1];

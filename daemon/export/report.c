@@ -24,6 +24,10 @@ static int write_events(ReportRun *run, Buffer *out) {
     return write_document(run, out, json_events(run->backend, run->query.match));
 }
 
+static int write_topology(ReportRun *run, Buffer *out) {
+    return write_document(run, out, json_topology(run->backend));
+}
+
 static int write_rules(ReportRun *run, Buffer *out) {
     CLEANUP(roster_unrefp) Roster *roster = store_roster(run->backend->store);
     return write_document(run, out, rules_make(roster));
@@ -67,11 +71,27 @@ static int open_intervals(const ReportRun *run, Buffer *out) {
     return r;
 }
 
+/* The timer's beats vary a little, so a span that falls short by a twentieth will do. */
+static int take_step(ReportRun *run, Frame *sum) {
+    CLEANUP(frame_clear) Frame next = {0};
+    int64_t least_ns = run->query.step_ns / 20 * 19;
+    int r;
+    while ((r = store_next_interval(run->backend->store, &run->cursor, run->query.range, &next)) > 0) {
+        if (sum->span.end_ns == 0 && next.span.end_ns - next.span.start_ns >= least_ns)
+            SWAP(*sum, next);
+        else if (frame_accumulate(sum, &next) < 0)
+            return -ENOMEM;
+        if (sum->span.end_ns - sum->span.start_ns >= least_ns)
+            break;
+    }
+    return r < 0 ? r : sum->span.end_ns != 0;
+}
+
 static int write_intervals(ReportRun *run, Buffer *out) {
     CLEANUP(frame_clear) Frame frame = {0};
     int r = run->pieces == 0 ? open_intervals(run, out) : 0;
     if (r == 0)
-        r = store_next_interval(run->backend->store, &run->cursor, run->query.range, &frame);
+        r = take_step(run, &frame);
     if (r < 0)
         return r;
     if (r == 0) {
@@ -98,10 +118,11 @@ static int write_stream(ReportRun *run, Buffer *out) {
 static const Report reports[] = {
     {"status", PARAMETER_PRETTY, false, write_status},
     {"events", PARAMETER_MATCH | PARAMETER_PRETTY, false, write_events},
+    {"topology", PARAMETER_PRETTY, false, write_topology},
     {"rules", PARAMETER_PRETTY, false, write_rules},
     {"snapshot", COUNT_PARAMETERS, false, write_snapshot},
     {"summary", COUNT_PARAMETERS | PARAMETER_FRESH, false, write_summary},
-    {"intervals", COUNT_PARAMETERS, false, write_intervals},
+    {"intervals", COUNT_PARAMETERS | PARAMETER_STEP, false, write_intervals},
     {"stream", COUNT_PARAMETERS, true, write_stream},
 };
 

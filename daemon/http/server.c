@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "http/access.h"
+#include "http/page.h"
 #include "http/scrapes.h"
 #include "http/transfers.h"
 
@@ -140,7 +141,7 @@ static enum MHD_Result serve_health(const HttpServer *server, struct MHD_Connect
 }
 
 static enum MHD_Result serve_unknown(struct MHD_Connection *connection) {
-    Error error = {"no such path; the paths are /metrics /healthz " PPROF_PATH};
+    Error error = {"no such path; the paths are / /metrics /healthz " PPROF_PATH};
     for (size_t i = 0; report_name_at(i); i++)
         error_format(&error, "%s /v1/%s", error.text, report_name_at(i));
     return reply_failure(connection, -ENOENT, error.text);
@@ -169,6 +170,9 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     CLEANUP(roster_unrefp) Roster *roster = store_roster(server->backend->store);
     if (server->on_loopback && !access_host_is_local(connection, server->backend->host))
         return reply_error(connection, MHD_HTTP_FORBIDDEN, "on a loopback address, Host must name this machine");
+    const PageFile *file = page_find(path);
+    if (file)
+        return page_serve(file, connection);
     if (!access_is_granted(connection, path, roster))
         return reply_error(connection, MHD_HTTP_UNAUTHORIZED, "this path needs the header Authorization: Bearer TOKEN");
 

@@ -96,14 +96,17 @@ static int count_samples(void *userdata, const uint64_t *row) {
     return 0;
 }
 
-int extract_make(Extract *extract, Archive *archive, const Selection *selection, Range range, Ledger ledger) {
+int extract_survey(Extract *extract, Archive *archive, const Selection *selection, Range range, Ledger ledger) {
     CLEANUP(tallies_clear) Dict tallies = DICT_OF(TallyRow, tally);
     *extract = (Extract){.rows = ledger_make(ledger), .sites = DICT_OF(Site, image), .actors = DICT_SET_OF(Actor)};
-    LOCKED(&archive->lock);
-    int r = VECTOR_PUSH(extract->nodes, (ExtractNode){0})
-                ? selection_survey(archive, selection, range, &extract->served, &tallies)
-                : -ENOMEM;
+    int r = selection_survey(archive, selection, range, &extract->served, &tallies);
     choose_track(extract, &tallies, selection, ledger);
+    return r == 0 && !VECTOR_PUSH(extract->nodes, (ExtractNode){0}) ? -ENOMEM : r;
+}
+
+int extract_make(Extract *extract, Archive *archive, const Selection *selection, Range range, Ledger ledger) {
+    LOCKED(&archive->lock);
+    int r = extract_survey(extract, archive, selection, range, ledger);
     if (r < 0 || !extract->track)
         return r;
 

@@ -31,6 +31,9 @@ typedef struct Extract {
 
 int extract_make(Extract *extract, Archive *archive, const Selection *selection, Range range, Ledger ledger);
 
+/* The same without rows, under the archive's lock. */
+int extract_survey(Extract *extract, Archive *archive, const Selection *selection, Range range, Ledger ledger);
+
 /* Gives the sites their functions. */
 int extract_resolve(Extract *extract, Resolver *resolver);
 void extract_clear(Extract *extract);

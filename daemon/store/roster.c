@@ -18,6 +18,7 @@ Roster *roster_unref(Roster *roster) {
         group_status_list_clear(&roster->groups);
         families_clear(&roster->families);
         metric_set_unref(roster->metrics);
+        VECTOR_CLEAR(roster->cpus);
         faults_clear(&roster->faults);
         string_list_clear(&roster->tokens);
         free(roster);
@@ -25,11 +26,15 @@ Roster *roster_unref(Roster *roster) {
     return NULL;
 }
 
-void roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine) {
+int roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine) {
     roster->metrics = metric_set_ref(plan->metrics);
     roster->reserve = plan->reserve;
     roster->headcount = machine->topology.headcount;
     roster->counters = machine->counters;
+    CPU_MASK_FOREACH(cpu, &machine->topology.online)
+        if (!VECTOR_PUSH(roster->cpus, machine->topology.cpus.items[cpu].place))
+            return -ENOMEM;
+    return 0;
 }
 
 const GroupStatus *roster_find(const Roster *roster, const char *name) {

@@ -12,6 +12,7 @@ typedef struct Roster {
     Families families;  /* filled in by the store */
     MetricSet *metrics; /* may be NULL */
     Headcount headcount;
+    VECTOR(Place) cpus; /* those online */
     Counters counters;
     unsigned reserve;
     Faults faults;
@@ -30,7 +31,7 @@ Roster *roster_ref(Roster *roster);
 Roster *roster_unref(Roster *roster);
 DEFINE_CLEANUP(Roster *, roster_unref)
 
-void roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine);
+int roster_take_plan(Roster *roster, const Plan *plan, const Machine *machine);
 
 const GroupStatus *roster_find(const Roster *roster, const char *name);
 const GroupStatus *roster_find_section(const Roster *roster, const Totals *totals);

@@ -39,7 +39,8 @@ def test_plan_ipc_and_selftest(arm_guest):
     for name, general, has_units in (("status", 6, True), ("crowded", 6, False), ("held", 3, False)):
         status = saved.json(name)
         assert status["counters"] == {"general": general, "fixed": ["cycles"], "reserve": 1, "assumed": False}
-        assert status["groups"]["preset-basic"]["coverage"] == 1 and "ipc" in status["groups"]["preset-basic"]["metrics"]
+        assert status["groups"]["preset-basic"]["coverage"] == 1
+        assert "ipc" in status["groups"]["preset-basic"]["metrics"]
         assert ("ipc" in status["groups"]["preset-units"]["metrics"]) == has_units, name
 
     cycles, instructions = (float(count) for count in re.findall(r"^(\d+),", saved.text("perf"), re.M))

@@ -45,7 +45,7 @@ def test_introspection(daemon, bus):
     methods = {method.get("name"): method for method in interface.findall("method")}
     assert {name: "".join(arguments(method, "in", "type")) for name, method in methods.items()} == {
         "Status": "", "Report": "sas", "Add": "ssassbbb", "Set": "ssassbbb", "Remove": "sssbb", "Reload": "",
-        "Pause": "sb", "Resume": "", "ResetSummary": "as"}
+        "Pause": "sb", "Resume": "", "Link": "", "ResetSummary": "as"}
     assert all(arguments(method, "out", "type") == ["s"] for method in methods.values())
     assert arguments(methods["Add"], "in", "name") == ["type", "name", "settings", "duration", "hold", "save", "force"]
     assert {entry.get("name"): (entry.get("type"), entry.get("access")) for entry in interface.findall("property")} == {

@@ -151,7 +151,8 @@ def test_a_fleets_ratio_leaves_out_hosts_that_cannot_tell(kind, tree, start_work
     scrapes = []
     for formula, calls, pages in (("calls / page-faults", 100, 10), ("calls / page-faults", 900, 700),
                                   ("2 * calls / page-faults", 5, 5)):
-        daemon = start_daemon(f"[Group g]\nEvents={CALLS}/name=calls/ page-faults\n{target}\n[Metric m]\nExpression={formula}")
+        daemon = start_daemon(
+            f"[Group g]\nEvents={CALLS}/name=calls/ page-faults\n{target}\n[Metric m]\nExpression={formula}")
         workload.do("call", calls)
         workload.do("touch-pages", pages)
         daemon.wait_for_intervals()

@@ -65,7 +65,8 @@ def test_paths_that_name_code_need_the_token(start_daemon):
 def test_required_token_guards_all_but_healthz(start_daemon):
     daemon = start_daemon(f"RequireToken=yes\n{HOST}")
     token = own_token(daemon)
-    assert {status_with(daemon, None, path) for path in (*OPEN_PATHS, "/", "/nothing")} == {401}
+    assert {status_with(daemon, None, path) for path in (*OPEN_PATHS, "/nothing")} == {401}
+    assert status_with(daemon, None, "/") == 200
     assert {status_with(daemon, token, path) for path in OPEN_PATHS} == {200}
     assert status_with(daemon, None, "/healthz") == 200
     for wrong in ("", token[:-1], token + "0", token[:-1] + "!", "!" + token[1:], token * 100):

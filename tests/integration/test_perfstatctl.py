@@ -25,7 +25,7 @@ from support.waiting import PATIENCE_SECONDS, wait_for
 from support.workload import CALLS
 
 FAILED, USAGE, UNREACHABLE, DENIED = 1, 2, 3, 4
-VERBS = ("status", "events", "stat", "summary", "snapshot", "intervals", "metrics", "rules", "samples", "top",
+VERBS = ("status", "web", "events", "stat", "summary", "snapshot", "intervals", "metrics", "rules", "samples", "top",
          "profile", "branches", "blocks", "pgo", "memory", "cachelines", "add", "set", "remove", "reload", "pause",
          "resume", "selftest", "help")
 COMPLETION = Path(__file__).parents[2] / "cli/perfstatctl.bash"

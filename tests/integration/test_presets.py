@@ -58,9 +58,11 @@ def perfs_encodings(tmp_path, name, event):
         for entry in (*(tree / "bus/event_source/devices").iterdir(), tree / "devices/system"):
             (view / "devices" / entry.name).symlink_to(entry)
     log = subprocess.run([newer_perf(), "stat", "-vv", "-a", "-e", event, "true"], capture_output=True, text=True,
-                         env={**os.environ, "SYSFS_PATH": view, "PERF_CPUID": cpu + "-4" * cpu.startswith("Gen")}).stderr
-    found = {(int((re.search(r"^  type +(\d+)", attr, re.M) or (0, 0))[1]),
-              (re.search(r"^  config +(\w+)", attr, re.M) or (0, "0x0"))[1]) for attr in log.split("perf_event_attr:")[1:]}
+                         env={**os.environ, "SYSFS_PATH": view,
+                              "PERF_CPUID": cpu + "-4" * cpu.startswith("Gen")}).stderr
+    found = {(int((re.search(r"^  type +(\d+)", attr, re.M) or (0, 0))[1]), (re.search(r"^  config +(\w+)", attr, re.M)
+                                                                             or (0, "0x0"))[1])
+             for attr in log.split("perf_event_attr:")[1:]}
     assert found, log
     return found
 
@@ -96,7 +98,9 @@ def test_presets_ask_for_what_perf_would(plan_for, tmp_path, name):
 def test_presets_agree_with_libpfm(plan_for, name, pairs):
     ours = events_of(plan_for(name, "[Daemon]\nPresets=topdown\n"))
     theirs = events_of(plan_for(name, f"[Group g]\nEvents={' '.join(pairs.values())}\n"))
-    assert {key: ours[key]["config"] for key in pairs} == {key: theirs[value].get("config") for key, value in pairs.items()}
+    assert {key: ours[key]["config"]
+            for key in pairs} == {key: theirs[value].get("config")
+                                  for key, value in pairs.items()}
 
 
 def test_vendor_names(plan_for, perfstatd, write_config):
@@ -197,19 +201,22 @@ def test_a_preset_that_the_machine_lacks_is_refused_for_a_group(start_daemon, pr
     if machine.has_hardware_pmu():
         pytest.skip("needs a machine without a PMU")
     daemon = start_daemon("")
-    result = subprocess.run([programs / "perfstatctl", "--socket", daemon.socket, "add", "group", "db", "Presets=topdown"],
-                            capture_output=True, text=True)
+    result = subprocess.run(
+        [programs / "perfstatctl", "--socket", daemon.socket, "add", "group", "db", "Presets=topdown"],
+        capture_output=True, text=True)
     assert result.returncode == 1 and "preset topdown has no events" in result.stderr
 
 
 @pytest.mark.tools("promtool")
 def test_node_exporters_30_names(plan_for, tmp_path):
-    families = [event["metric"] for event in events_of(plan_for("skylake", "[Daemon]\nPresets=node-exporter\n")).values()]
+    families = [
+        event["metric"] for event in events_of(plan_for("skylake", "[Daemon]\nPresets=node-exporter\n")).values()
+    ]
     rules = (CONFIG / "rules/node-exporter.yml").read_text()
     pairs = re.findall(r"record: (\w+)\n.*\((perf_\w+)\)", rules)
     assert sorted(family for _, family in pairs) == sorted(families) and len(dict(pairs)) == 30
     check_rules(tmp_path, rules, {f'{family}{{cpu="3"}}': str(number) for number, (_, family) in enumerate(pairs)},
-                   {f'{old}{{cpu="3"}}': number for number, (old, _) in enumerate(pairs)}, "0m")
+                {f'{old}{{cpu="3"}}': number for number, (old, _) in enumerate(pairs)}, "0m")
 
 
 def test_text_plan_says_what_it_assumes(perfstatd, tmp_path):

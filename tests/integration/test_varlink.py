@@ -13,7 +13,7 @@ from support.waiting import wait_for
 from support.workload import CALLS, CALLS_FAMILY
 
 HOST = "[Group host]\nEvents=cs\n"
-METHODS = {"Status", "Report", "Watch", "Add", "Set", "Remove", "Reload", "Pause", "Resume", "ResetSummary"}
+METHODS = {"Status", "Report", "Watch", "Link", "Add", "Set", "Remove", "Reload", "Pause", "Resume", "ResetSummary"}
 ERRORS = {"Invalid", "NotFound", "AlreadyExists", "CannotCount", "WouldLowerCoverage", "TooLarge", "BadMessage",
           "Failed"}
 

@@ -6,10 +6,12 @@ import pytest
 
 BROADWELL = Path(__file__).resolve().parents[3] / "shared/sysfs/intel-broadwell-ep-xeon-e5-2630v4"
 
-INTEL = {"format/event": "config:0-7", "format/umask": "config:8-15", "format/edge": "config:18",
-         "format/any": "config:21", "format/inv": "config:23", "format/cmask": "config:24-31",
-         "format/ldlat": "config1:0-15", "events/cpu-cycles": "event=0x3c", "events/bus-cycles": "event=0x3c,umask=0x01",
-         "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3"}
+INTEL = {
+    "format/event": "config:0-7", "format/umask": "config:8-15", "format/edge": "config:18", "format/any": "config:21",
+    "format/inv": "config:23", "format/cmask": "config:24-31", "format/ldlat": "config1:0-15",
+    "events/cpu-cycles": "event=0x3c", "events/bus-cycles": "event=0x3c,umask=0x01",
+    "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3"
+}
 SKYLAKE = {"events/topdown-total-slots": "event=0x3c,umask=0x0,any=1", "events/topdown-total-slots.scale": "2",
            "events/topdown-slots-issued": "event=0xe,umask=0x1", "events/topdown-slots-retired": "event=0xc2,umask=0x2",
            "events/topdown-fetch-bubbles": "event=0x9c,umask=0x1", "events/topdown-recovery-bubbles.scale": "2",
@@ -49,9 +51,11 @@ MACHINES = {
     "skylake": ("GenuineIntel-6-55", {"cpu": {**INTEL, **SKYLAKE, "type": 4}, **controllers(4, 0x03, 0x0c)}),
     "icelake": ("GenuineIntel-6-6A", {"cpu": slots(4), **controllers(4, 0x0f, 0x30)}),
     "sapphirerapids": ("GenuineIntel-6-8F", {"cpu": slots(8), **controllers(5, 0xcf, 0xf0)}),
-    "alderlake": ("GenuineIntel-6-97", {"cpu_core": {**slots(8), "cpus": "0-1,4-5"},
-                                        "cpu_atom": {**INTEL, **GRACEMONT, "type": 10, "cpus": "2-3,6-7"}}),
-    "zen4": ("AuthenticAMD-25-11", {"cpu": ZEN, "amd_umc_0": zen_controller(20, 0), "amd_umc_1": zen_controller(21, 4)}),
+    "alderlake": ("GenuineIntel-6-97", {
+        "cpu_core": {**slots(8), "cpus": "0-1,4-5"}, "cpu_atom": {**INTEL, **GRACEMONT, "type": 10, "cpus": "2-3,6-7"}
+    }),
+    "zen4": ("AuthenticAMD-25-11", {"cpu": ZEN, "amd_umc_0": zen_controller(20, 0), "amd_umc_1": zen_controller(21,
+                                                                                                                4)}),
     "neoverse": ("arm-0x41-0xd40-r1p1", {"armv8_pmuv3_0": NEOVERSE}),
 }
 
@@ -63,7 +67,9 @@ def make_tree(directory, name):
             pytest.skip(f"needs the recorded sysfs in {BROADWELL}")
         return BROADWELL, "GenuineIntel-6-4F"
     cpu, pmus = MACHINES[name]
-    files = {"devices/system/cpu/online": "0-7", "devices/system/cpu/possible": "0-7", "devices/system/cpu/present": "0-7"}
+    files = {
+        "devices/system/cpu/online": "0-7", "devices/system/cpu/possible": "0-7", "devices/system/cpu/present": "0-7"
+    }
     for number in range(8):
         files[f"devices/system/cpu/cpu{number}/topology/physical_package_id"] = number // 4
         files[f"devices/system/cpu/cpu{number}/topology/core_id"] = number % 4 // 2

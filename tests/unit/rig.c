@@ -102,7 +102,7 @@ static Moment scripted_moment(void) {
 static void publish(void) {
     CLEANUP(roster_unrefp) Roster *roster = roster_new();
     MUST(roster && counting_describe(rig.counting, &roster->groups) == 0);
-    roster_take_plan(roster, &rig.plan, rig.machine);
+    MUST(roster_take_plan(roster, &rig.plan, rig.machine) == 0);
     roster->paused = rig.paused;
     roster->max_series = (size_t)rig.settings->main.daemon.max_series;
     MUST(store_publish(rig.backend.store, roster, scripted_moment()) == 0);

@@ -1,0 +1,6 @@
+/* When the samples fell. */
+#pragma once
+
+#include "export/analysis.h"
+
+int analyse_timeline(const Inquiry *inquiry);
