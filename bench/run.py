@@ -10,7 +10,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its writer of perf.data
 
-from benchlib import branches, cgroups, control, interval, memory, page, probes, report, sampling, scrape, start  # noqa: E402
+from benchlib import (branches, cgroups, control, interval, memory, page, probes, report, sampling,  # noqa: E402
+                      scrape, start)
 from benchlib.session import BenchError, Session  # noqa: E402
 
 
