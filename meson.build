@@ -37,6 +37,7 @@ executable('perfstatd-opener', opener_sources, dependencies: opener, install: tr
 
 subdir('cli')
 subdir('systemd')
+subdir('docs/man')
 subdir('tests/unit')
 subdir('tests/fuzz')
 subdir('tests/workloads')
