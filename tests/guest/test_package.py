@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from conftest import HERE, copy_programs, pack_installation, run_script
+from guest.conftest import HERE, copy_programs, pack_installation, run_script
 from support import packaging
 from support.packaging import ROOT
 from support.replies import total
