@@ -74,6 +74,8 @@ def clone(build, tmp_path_factory):
 def assert_works(saved, name):
     assert total(saved.json(name), name, CALLS) == 1000
     assert saved.output(f"{name}-bus") == "t 1000000"
+    assert "<nav" in saved.output(f"{name}-page")
+    assert len(saved.output(f"{name}-libraries")) > 50_000
 
 
 @pytest.mark.tools("lintian")
@@ -83,6 +85,11 @@ def test_lintian_has_no_error_or_warning(deb):
 
 def test_recommends_the_library_that_it_loads(deb):
     assert run("dpkg-deb", "--field", deb, "Recommends").split() == ["libpfm4"]
+
+
+def test_carries_the_licences_of_the_pages_libraries(deb, tmp_path):
+    run("dpkg-deb", "--extract", deb, tmp_path)
+    assert "uplot" in (tmp_path / "usr/share/doc/perfstatd/page-licenses.txt").read_text()
 
 
 def test_package_starts_and_works(package):
