@@ -36,6 +36,7 @@ executable('perfstatd', daemon_sources, dependencies: daemon_libraries, install:
 executable('perfstatd-opener', opener_sources, dependencies: opener, install: true, install_dir: get_option('libexecdir'))
 
 subdir('cli')
+subdir('config')
 subdir('systemd')
 subdir('docs/man')
 subdir('tests/unit')
