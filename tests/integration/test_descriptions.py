@@ -15,7 +15,9 @@ from support.sampling import run, shared_recording
 from support.varlink import INTERFACE, SERVICE, VarlinkError
 from support.waiting import wait_for
 
-jsonschema = pytest.importorskip("jsonschema", minversion="4", reason="needs python3-jsonschema")
+jsonschema = pytest.importorskip("jsonschema", reason="needs python3-jsonschema")
+if not hasattr(jsonschema, "Draft202012Validator"):
+    pytest.skip("needs python3-jsonschema 4", allow_module_level=True)
 yaml = pytest.importorskip("yaml", reason="needs python3-yaml")
 
 CONFIG = Path(__file__).parents[2] / "config"

@@ -38,12 +38,13 @@ def follow(start_daemon, programs, tmp_path):
 
 @pytest.fixture
 def service(tree, build_split):
-    """The command of a service on one CPU. It takes milliseconds, and spends most of them in the function."""
+    """The command of a service that keeps one CPU busy, mostly in the function."""
 
-    def make(name, function="heavy"):
+    def make(name, function="heavy", milliseconds=400, forks=True):
+        """A child is never sampled outside the cgroup, as its parent may be before it moves."""
         program = build_split(f"-DHEAVY={function}", name=function)
-        inside = tree.inside(f"{name}.service")
-        return shlex.join(map(str, (*inside, "taskset", "-c", machine.usable_cpus()[0], program))) + f" %d name {name}"
+        return shlex.join(map(str, (*tree.inside(f"{name}.service"), "taskset", "-c", machine.usable_cpus()[0], program,
+                                    milliseconds, "name", name, *["fork"] * forks)))
 
     return make
 
@@ -56,7 +57,7 @@ def test_no_guide_is_left_out():
 @pytest.mark.tools("gcc", "taskset")
 def test_judge_a_deploy(follow, service):
     before, after, compare = GUIDES["Judge a deploy"]
-    old, new = service("app", "old_code") % 400, service("app", "new_code") % 400
+    old, new = service("app", "old_code"), service("app", "new_code")
     output = follow(f"{old}\n{NEXT_SECOND}{before}{after}{new}\nsleep 0.3\n{compare}")
     assert output.count("app.service") >= 2
     assert re.search(r"^ *\+.* new_code$", output, re.M) and re.search(r"^ *-.* old_code$", output, re.M), output
@@ -64,7 +65,7 @@ def test_judge_a_deploy(follow, service):
 
 @pytest.mark.tools("gcc", "taskset")
 def test_explain_a_past_spike(follow, service, tmp_path):
-    spike, start = service("app", "spike") % 400, int(time.time())
+    spike, start = service("app", "spike"), int(time.time())
     follow(spike)
     [commands] = GUIDES["Explain a past spike"]
     output = follow(commands, {"03:10": f"@{start}", "03:15": f"@{int(time.time()) + 1}"})
@@ -75,8 +76,8 @@ def test_explain_a_past_spike(follow, service, tmp_path):
 @pytest.mark.tracepoints
 @pytest.mark.tools("gcc", "taskset")
 def test_find_the_noisy_neighbour(follow, service, cleanup):
-    for command in [service("app"), service("neighbour")]:
-        process = subprocess.Popen(shlex.split(command % 60_000))
+    for command in [service(name, milliseconds=60_000, forks=False) for name in ("app", "neighbour")]:
+        process = subprocess.Popen(shlex.split(command))
         cleanup.callback(process.wait)
         cleanup.callback(process.kill)
     busy, preempted, misses = GUIDES["Find the noisy neighbour"]
