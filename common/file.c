@@ -8,6 +8,21 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+static _Thread_local int shortage;
+
+static int failure(void) {
+    int r = negative_errno();
+    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE)
+        shortage = r;
+    return r;
+}
+
+int file_take_shortage(void) {
+    int taken = shortage;
+    shortage = 0;
+    return taken;
+}
+
 int file_read(int directory_fd, const char *path, size_t limit, Buffer *contents) {
     CLEANUP(closep) int fd = openat(directory_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     return fd < 0 ? negative_errno() : file_read_fd(fd, limit, contents);
@@ -54,7 +69,7 @@ static PRINTF(3, 0) int open_formatted(int directory_fd, int flags, const char *
     if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path))
         return -ENAMETOOLONG;
     int fd = openat(directory_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
-    return fd < 0 ? negative_errno() : fd;
+    return fd < 0 ? failure() : fd;
 }
 
 int file_read_line(char *line, size_t size, int directory_fd, const char *path_format, ...) {
@@ -69,7 +84,7 @@ int file_read_line(char *line, size_t size, int directory_fd, const char *path_f
     ssize_t length = read(fd, line, size);
     if (length < 0 || (size_t)length == size) {
         line[0] = '\0';
-        return length < 0 ? negative_errno() : -EFBIG;
+        return length < 0 ? failure() : -EFBIG;
     }
     line[length - (length > 0 && line[length - 1] == '\n')] = '\0';
     return 0;
@@ -85,7 +100,7 @@ int file_list(StringList *names, int directory_fd, const char *path_format, ...)
 
     CLEANUP(closedirp) DIR *directory = fdopendir(fd);
     if (!directory)
-        return negative_errno();
+        return failure();
     take_fd(&fd);
 
     for (const struct dirent *entry; (entry = readdir(directory));)

@@ -16,3 +16,7 @@ int file_read_line(char *line, size_t size, int directory_fd, const char *path_f
 
 /* Appends a directory's entries, but for those that start with a dot, and sorts the list. */
 int file_list(StringList *names, int directory_fd, const char *path_format, ...) PRINTF(3, 4);
+
+/* The lack of memory or descriptors that has failed one of these two on this thread since the last call, or 0. What
+ * takes an unreadable file for a missing one must be thrown away then. */
+int file_take_shortage(void);

@@ -42,5 +42,6 @@ int json_write(Buffer *out, json_t *value, bool pretty) {
     size_t flags = JSON_REAL_PRECISION(15) | (pretty ? JSON_INDENT(2) : JSON_COMPACT);
     int r = value && json_dump_callback(value, append, out, flags) == 0 ? 0 : -ENOMEM;
     json_decref(value);
+    out->failed |= r < 0;
     return r;
 }

@@ -16,5 +16,5 @@ json_t *json_count(uint128 count);
 void json_put(json_t **object, const char *key, json_t *value);
 void json_push(json_t **array, json_t *value);
 
-/* Appends the text of `value`, and takes it. */
+/* Appends the text of `value`, and takes it. A failure marks `out` too. */
 int json_write(Buffer *out, json_t *value, bool pretty);

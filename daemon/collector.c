@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "common/clock.h"
+#include "common/shortage.h"
 #include "sample/inspector.h"
 
 /* A task must be seen within its life for its files to be opened, however slowly its ring fills. At a low rate, one
@@ -102,7 +103,7 @@ static void decode(Collector *collector, Sorter *sorter, Pending *work, int64_t 
         decoder->kernel_due_ns = decoder->kernel_period_ns = 0;
     }
     archive_advance(archive, work->from_ns + offset_ns);
-    if (sorter_add(sorter, &work->batch, work->complete_until) < 0)
+    if (INSIST(sorter_add(sorter, &work->batch, work->complete_until)) < 0)
         batch_clear(&work->batch);
     for (const Entry *entry; (entry = sorter_next(sorter));)
         (void)decoder_take(decoder, entry);

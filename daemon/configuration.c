@@ -1,6 +1,7 @@
 #include "configuration.h"
 
 #include "common/embed.h"
+#include "common/file.h"
 #include "common/log.h"
 #include "common/nearest.h"
 #include "common/text.h"
@@ -91,6 +92,7 @@ static int add_layer(Document *document, const char *name, const Buffer *layer, 
 int configuration_resolve(Configuration *configuration, const Paths *paths, const Host *host, const Machine *machine,
                           Strictness strictness, Error *error) {
     CLEANUP(document_clear) Document document = {0};
+    (void)file_take_shortage();
     int r = configuration_base(configuration, paths, &document);
     for (OwnFile file = OWN_SAVED; r == 0 && file <= OWN_RUNTIME; file++)
         r = add_layer(&document, paths->own[file], &configuration->changes.layers[file], false);
@@ -102,6 +104,8 @@ int configuration_resolve(Configuration *configuration, const Paths *paths, cons
     if (r < 0 || paths->recording)
         return r < 0 ? r : faults_append(&configuration->plan.faults, &configuration->settings->faults);
     r = plan_make(&configuration->plan, configuration->settings, machine, strictness);
+    if (r == 0)
+        r = file_take_shortage();
     return r < 0 ? FAIL(error, -EIO, "cannot look the events up: %s", strerror(-r)) : 0;
 }
 

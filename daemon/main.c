@@ -65,8 +65,10 @@ static int parse_options(int argc, char **argv, Options *options, Error *error) 
             options->startup.opener = optarg;
             break;
         case 'l':
-            if (address_parse(optarg, &address, error) < 0 || string_list_add(&options->startup.listen, optarg) < 0)
+            if (address_parse(optarg, &address, error) < 0)
                 return -EINVAL;
+            if (string_list_add(&options->startup.listen, optarg) < 0)
+                return -ENOMEM;
             break;
         case 'r':
             options->startup.paths.recording = optarg;
@@ -157,7 +159,7 @@ int main(int argc, char **argv) {
     if (r != 0) {
         if (r < 0)
             log_error("perfstatd: %s", error_text(&error, r));
-        return r < 0 ? EXIT_USAGE : EXIT_SUCCESS;
+        return r > 0 ? EXIT_SUCCESS : r == -ENOMEM ? EXIT_FAILURE : EXIT_USAGE;
     }
     journal_take_over_log();
     vendor_prepare();

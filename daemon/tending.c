@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/shortage.h"
 #include "common/text.h"
 #include "count/describe.h"
 #include "hotplug.h"
@@ -151,19 +152,24 @@ static void publish_sampling(Manager *manager, const Roster *earlier, const Rost
     }
 }
 
+static int replace_roster(const Manager *manager) {
+    CLEANUP(roster_unrefp) Roster *roster = roster_new();
+    int r = roster ? fill_roster(manager, roster) : -ENOMEM;
+    return r < 0 ? r : store_publish(manager->backend.store, roster, moment_now());
+}
+
 void tending_publish(Manager *manager) {
     /* A group that takes over a family must be up to date, or what it has not read yet would be added twice. */
     wake(manager, counting_read(manager->counting, READER_CHANGE) ? WAKE_HEALTH : 0);
 
-    CLEANUP(roster_unrefp) Roster *earlier = store_roster(manager->backend.store), *roster = roster_new();
-    int r = roster ? fill_roster(manager, roster) : -ENOMEM;
-    if (r == 0)
-        r = store_publish(manager->backend.store, roster, moment_now());
+    CLEANUP(roster_unrefp) Roster *earlier = store_roster(manager->backend.store);
+    int r = INSIST(replace_roster(manager));
     if (r < 0) { /* to go on would serve the totals of groups that no longer count */
         sd_event_exit(manager->loop, r);
         return;
     }
 
+    CLEANUP(roster_unrefp) Roster *roster = store_roster(manager->backend.store);
     size_t counting = 0, wanted = 0;
     VECTOR_FOREACH(group, roster->groups) {
         const GroupStatus *before = roster_find_section(earlier, group->totals);

@@ -76,7 +76,7 @@ export class Chart {
     }));
     return {
       legend: {show: false},
-      padding: [8, 4, 0, 0],
+      padding: [8, 24, 0, 0],
       cursor: {y: false, drag: {x: false}, points: {show: false}},
       scales: {y: {range: (_, least, most) => [Math.min(0, least), stacked ? 1 : most * 1.1 || 1]}},
       axes: [

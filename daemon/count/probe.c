@@ -6,8 +6,9 @@
 #include "kernel/descriptor.h"
 
 static Totals *make_totals(const ProbePlan *plan) {
-    Event columns[] = {
-        [COLUMN_HITS] = {.label = {"hits"}}, [COLUMN_KEPT] = {.label = {"kept"}}, [COLUMN_SUM] = {.label = {"sum"}}};
+    Event columns[] = {[COLUMN_HITS] = {.label.name = "hits"},
+                       [COLUMN_KEPT] = {.label.name = "kept"},
+                       [COLUMN_SUM] = {.label.name = "sum"}};
     GroupPlan shape = plan->base;
     shape.target.kind = TARGET_PROBE;
     shape.events.items = columns;

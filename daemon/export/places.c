@@ -56,8 +56,9 @@ json_t *places_describe(Places *places, uint64_t index) {
     if (site_shows_offset(site))
         json_put(&object, "offset", json_count(site_offset(site)));
     if (object && VECTOR_PUSH(places->shown, (ShownPlace){site, object}))
-        json_incref(object);
-    return object;
+        return json_incref(object);
+    json_decref(object);
+    return NULL;
 }
 
 int places_add_lines(Places *places, Resolver *resolver) {

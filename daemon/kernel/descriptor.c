@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
+#include "common/shortage.h"
 #include "common/thread.h"
 #include "common/vector.h"
 
@@ -27,7 +28,7 @@ ssize_t descriptor_read(int fd, void *values, size_t size) {
 }
 
 int descriptor_enable(int fd) {
-    return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? negative_errno() : 0;
+    return INSIST(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0 ? negative_errno() : 0);
 }
 
 int descriptor_disable(int fd) {

@@ -117,5 +117,5 @@ int link_call(Message *request, Message *reply) {
         r = exchange(request, reply);
     if (r < 0)
         log_error("The opener does not answer: %s", strerror(-r));
-    return r < 0 ? -KERNEL_UNREACHABLE : reply->code;
+    return r < 0 ? -KERNEL_UNREACHABLE : reply->body.failed ? -ENOMEM : reply->code;
 }

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "common/errand.h"
+#include "common/shortage.h"
 
 typedef struct Header {
     int32_t code, argument;
@@ -13,6 +14,11 @@ typedef union Rights {
     struct cmsghdr header;
     char room[CMSG_SPACE(MESSAGE_FD_LIMIT * sizeof(int))];
 } Rights;
+
+/* Stopping and continuing a process cuts a call short. */
+static bool is_to_repeat(ssize_t result, unsigned *waits) {
+    return result < 0 && (errno == EINTR || shortage_waited_out(-errno, waits));
+}
 
 int message_send(int socket, const Message *message) {
     Header header = {message->code, message->argument, (uint32_t)message->body.size};
@@ -27,9 +33,10 @@ int message_send(int socket, const Message *message) {
         envelope.msg_controllen = CMSG_SPACE(size);
     }
 
-    /* Stopping and continuing a process cuts a call short. */
-    while (parts[0].iov_len + parts[1].iov_len > 0) {
-        ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &envelope, MSG_NOSIGNAL));
+    for (unsigned waits = 0; parts[0].iov_len + parts[1].iov_len > 0;) {
+        ssize_t sent = sendmsg(socket, &envelope, MSG_NOSIGNAL);
+        if (is_to_repeat(sent, &waits))
+            continue;
         if (sent < 0)
             return negative_errno();
         envelope.msg_controllen = 0;
@@ -42,10 +49,18 @@ int message_send(int socket, const Message *message) {
     return 0;
 }
 
+/* Without a target the bytes are dropped. */
 static int receive_rest(int socket, char *target, size_t size) {
-    for (ssize_t got; size > 0; target += got, size -= (size_t)got)
-        if ((got = TEMP_FAILURE_RETRY(recv(socket, target, size, 0))) <= 0)
+    char dropped[4096];
+    unsigned waits = 0;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = target ? recv(socket, target + done, size - done, 0)
+                             : recv(socket, dropped, MIN(size - done, sizeof(dropped)), 0);
+        if (got > 0)
+            done += (size_t)got;
+        else if (!is_to_repeat(got, &waits))
             return got < 0 ? negative_errno() : -ECONNRESET;
+    }
     return 0;
 }
 
@@ -58,7 +73,9 @@ int message_receive(int socket, size_t body_limit, Message *message) {
         .msg_control = &rights,
         .msg_controllen = sizeof(rights),
     };
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &envelope, MSG_CMSG_CLOEXEC));
+    ssize_t got;
+    for (unsigned waits = 0; is_to_repeat(got = recvmsg(socket, &envelope, MSG_CMSG_CLOEXEC), &waits);)
+        continue;
     if (got <= 0)
         return got < 0 ? negative_errno() : -ECONNRESET;
     if (envelope.msg_controllen > 0 && rights.header.cmsg_type == SCM_RIGHTS) {
@@ -72,11 +89,9 @@ int message_receive(int socket, size_t body_limit, Message *message) {
     if (header.body_size > body_limit)
         return -EMSGSIZE;
     char *body = buffer_reserve(&message->body, header.body_size);
-    if (!body)
-        return -ENOMEM;
     message->code = header.code;
     message->argument = header.argument;
-    message->body.size = header.body_size;
+    message->body.size = body ? header.body_size : 0;
     return receive_rest(socket, body, header.body_size);
 }
 

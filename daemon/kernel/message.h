@@ -25,7 +25,7 @@ typedef enum Operation {
     OPERATION_FEED_MAP,           /* uint32_t[], with the map and as many events */
     OPERATION_READ_TRACEPOINT,    /* name -> its format */
     OPERATION_LOAD_PROBE,         /* ProbeShape -> descriptors */
-    OPERATION_SET_FILTER, /* text, with an event */
+    OPERATION_SET_FILTER,         /* text, with an event */
 } Operation;
 
 typedef struct Message {
@@ -40,6 +40,6 @@ typedef struct Message {
 int message_send(int socket, const Message *message);
 
 /* -ECONNRESET at the end of the stream. Descriptors that the limit on open files has no room for are missing from the
- * end. */
+ * end, and a body that memory has no room for has `failed` set. */
 int message_receive(int socket, size_t body_limit, Message *message);
 void message_clear(Message *message);

@@ -1,6 +1,6 @@
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "common/file.h"
 #include "common/parse.h"

@@ -42,8 +42,8 @@ static size_t add_lacking(Demand *demand, const GroupPlan *group, const GroupPla
 static bool name_other_pmus(const GroupPlan *a, const GroupPlan *b) {
     EVENT_SET_FOREACH(i, group_plan_of_kind(a, PMU_CORE))
         EVENT_SET_FOREACH(j, group_plan_of_kind(b, PMU_CORE)) {
-            const char *left = a->events.items[i].pmu, *right = b->events.items[j].pmu;
-            if (left[0] && right[0] && !streq(left, right))
+            const Event *left = &a->events.items[i], *right = &b->events.items[j];
+            if (left->pmu[0] && right->pmu[0] && !streq(left->pmu, right->pmu))
                 return true;
         }
     return false;
@@ -167,6 +167,8 @@ static void place_sampler(const Planner *planner, GroupPlan *sampler, bool optio
 }
 
 static int place_preset(Planner *planner, const Request *request, const Preset *preset) {
+    GroupPlan absent = {.publish = true};
+    TEXT_FORMAT(absent.name, "preset-%s", preset->name);
     bool is_offered = false;
     int r = 0;
     VECTOR_FOREACH(section, planner->settings->sections) {
@@ -180,9 +182,7 @@ static int place_preset(Planner *planner, const Request *request, const Preset *
             r = place_section(planner, *request, section);
     }
 
-    GroupPlan absent = {.publish = true};
     Problem problem;
-    TEXT_FORMAT(absent.name, "preset-%s", preset->name);
     problem_set(&problem, CAUSE_NOT_SUPPORTED, "use a machine that has them, or take it out of Presets=",
                 "preset %s has no events for this CPU and kernel", preset->name);
     return r < 0 || is_offered ? r : explain_absence(planner, request, &absent, &problem);

@@ -27,7 +27,8 @@ static int choose_field(ProbePlan *plan, const ProbeValues *values, const TraceF
     return 0;
 }
 
-static int compile_filter(ProbePlan *plan, const Item *text, const TraceFieldList *fields, Origin *origin, Error *error) {
+static int compile_filter(ProbePlan *plan, const Item *text, const TraceFieldList *fields, Origin *origin,
+                          Error *error) {
     Filter filter;
     int r = filter_parse(text->text, fields, &filter, error);
     *origin = text->origin;

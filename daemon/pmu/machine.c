@@ -51,8 +51,6 @@ static int read_pmus(Machine *machine) {
     VECTOR_FOREACH(name, names) {
         Pmu pmu = {0};
         r = read_pmu(machine, *name, &pmu);
-        if (r == -ENOMEM || r == -EMFILE || r == -ENFILE)
-            return r;
         if (r < 0 || (pmu.kind == PMU_CORE && machine->core_pmu_count == CORE_TYPE_LIMIT))
             continue; /* a malformed PMU costs itself alone */
         if (!VECTOR_PUSH(machine->pmus, pmu))
@@ -94,6 +92,7 @@ int machine_new(const char *sysfs, Tracepoints tracepoints, Machine **ret) {
     if (machine->sysfs_fd < 0)
         return negative_errno();
 
+    (void)file_take_shortage();
     int r = topology_read(&machine->topology, machine->sysfs_fd);
     if (r == 0)
         r = read_pmus(machine);
@@ -101,8 +100,9 @@ int machine_new(const char *sysfs, Tracepoints tracepoints, Machine **ret) {
         return r;
     name_core_types(machine);
     machine->counters = assume_counters(machine);
-    *ret = TAKE(machine);
-    return 0;
+    if ((r = file_take_shortage()) == 0)
+        *ret = TAKE(machine);
+    return r;
 }
 
 Machine *machine_free(Machine *machine) {

@@ -1,5 +1,6 @@
 #include "sample/decoder.h"
 
+#include "common/shortage.h"
 #include "sample/accesses.h"
 #include "sample/branches.h"
 #include "sample/sideband.h"
@@ -23,7 +24,6 @@ void decoder_init(Decoder *decoder, Pool *pool, Slice *slice) {
 
 void decoder_clear(Decoder *decoder) {
     decoder_settle(decoder);
-    VECTOR_CLEAR(decoder->unsettled);
     tasks_clear(&decoder->tasks);
     free(TAKE(decoder->known_stacks));
     free(TAKE(decoder->known_branches));
@@ -35,15 +35,18 @@ void decoder_clear(Decoder *decoder) {
 }
 
 Tally *decoder_tally(Decoder *decoder, Track *track) {
-    if (!track->is_unsettled && VECTOR_PUSH(decoder->unsettled, track))
-        track_ref(track)->is_unsettled = true;
+    if (!track->is_unsettled) {
+        track->is_unsettled = true;
+        track->next_unsettled = decoder->unsettled;
+        decoder->unsettled = track_ref(track);
+    }
     return &track->unsettled;
 }
 
 void decoder_settle(Decoder *decoder) {
-    VECTOR_FOREACH(item, decoder->unsettled) {
-        Track *track = *item;
-        (void)tallies_add(&decoder->slice->tallies, track, &track->unsettled);
+    for (Track *track; (track = decoder->unsettled);) {
+        decoder->unsettled = track->next_unsettled;
+        (void)INSIST(tallies_add(&decoder->slice->tallies, track, &track->unsettled));
         pthread_mutex_lock(&track->lock);
         tally_add(&track->lifetime, &track->unsettled);
         sums_add(&track->details, &track->unsettled_details, sizeof(Details));
@@ -53,7 +56,6 @@ void decoder_settle(Decoder *decoder) {
         track->is_unsettled = false;
         track_unref(track);
     }
-    decoder->unsettled.count = 0;
 }
 
 static int find_actor(Scene *scene, const Sample *sample, Track *track) {

@@ -29,7 +29,7 @@ struct Decoder {
     Pool *pool;
     Slice *slice;
     Tasks tasks;
-    VECTOR(Track *) unsettled;
+    Track *unsettled;
     uint64_t slice_number; /* grows when the slice is replaced */
     struct KnownStack *known_stacks;
     struct KnownBranch *known_branches;

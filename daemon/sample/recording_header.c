@@ -270,7 +270,9 @@ static int read_features(Recording *recording, const FileHeader *header) {
                                    BIT(FEATURE_EVENTS) | BIT(FEATURE_NODES) | BIT(FEATURE_CLOCK);
     CLEANUP(buffer_clear) Buffer buffer = {0};
     struct stat status;
-    if (fstat(recording->fd, &status) < 0 || (uint64_t)status.st_size < recording->end)
+    if (fstat(recording->fd, &status) < 0)
+        return negative_errno();
+    if ((uint64_t)status.st_size < recording->end)
         return 0; /* the cut is found among the records */
 
     uint64_t position = recording->end;

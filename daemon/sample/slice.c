@@ -1,4 +1,5 @@
 #include "sample/slice.h"
+#include "common/shortage.h"
 
 Dict ledger_make(Ledger ledger) {
     const Dict ledgers[LEDGER_COUNT] = {
@@ -65,8 +66,9 @@ void slice_merge(Slice *slice, const Slice *later) {
     slice->end_ns = later->end_ns;
     slice->dropped_hitm += later->dropped_hitm;
     DICT_FOREACH(TallyRow, row, later->tallies)
-        (void)tallies_add(&slice->tallies, row->track, &row->tally);
+        (void)INSIST(tallies_add(&slice->tallies, row->track, &row->tally));
     for (Ledger ledger = 0; ledger < LEDGER_COUNT; ledger++)
         for (size_t i = 0; i < later->ledgers[ledger].count; i++)
-            (void)ledger_add(&slice->ledgers[ledger], dict_at(&later->ledgers[ledger], i));
+            if (INSIST(ledger_add(&slice->ledgers[ledger], dict_at(&later->ledgers[ledger], i))) < 0)
+                return;
 }

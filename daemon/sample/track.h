@@ -41,6 +41,7 @@ typedef struct Track {
     Tally unsettled; /* the decoder's */
     Details unsettled_details;
     bool is_unsettled;
+    struct Track *next_unsettled;
 
     pthread_mutex_t lock;
     Tally lifetime;

@@ -93,6 +93,8 @@ int replay_load(int fd, const Sources *sources, Omissions omits, Archive **ret, 
     ARCHIVE_FOREACH(slice, archive)
         slice_seal(slice);
     dict_seal(&archive->pool.stacks);
+    if (!VECTOR_RESERVE(archive->tracks, replay.recording.streams.count + 1))
+        return -ENOMEM;
     VECTOR_FOREACH(stream, replay.recording.streams)
         if ((*stream)->track->lifetime.samples > 0 && VECTOR_PUSH(archive->tracks, (*stream)->track))
             track_ref((*stream)->track);

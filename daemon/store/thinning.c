@@ -84,26 +84,28 @@ static void stand_in(uint64_t *row, const Dict *rows, uint64_t group_weight, uin
     row[0] |= WHO_ESTIMATED;
 }
 
-static void thin_stretch(Stretch stretch, double share, Dict *kept, uint64_t *random) {
+static int thin_stretch(Stretch stretch, double share, Dict *kept, uint64_t *random) {
     const Dict *rows = stretch.rows;
     double threshold = find_threshold(stretch, share * (double)(stretch.end - stretch.first));
     uint64_t group_weight = 0, chosen[ROW_WORDS_MAX] = {0};
-    for (size_t i = stretch.first; i <= stretch.end; i++) {
+    int r = 0;
+    for (size_t i = stretch.first; r == 0 && i <= stretch.end; i++) {
         uint64_t weight = i < stretch.end ? weight_of(rows, i) : 0;
         if (weight > 0 && (double)weight >= threshold) {
-            (void)ledger_add(kept, dict_at(rows, i));
+            r = ledger_add(kept, dict_at(rows, i));
             continue;
         }
         /* A group closes on whichever side of the threshold is nearer. */
         if (group_weight > 0 && (i == stretch.end || (double)group_weight + (double)weight / 2 > threshold)) {
             stand_in(chosen, rows, group_weight, random);
-            (void)ledger_add(kept, chosen);
+            r = ledger_add(kept, chosen);
             group_weight = 0;
         }
         group_weight += weight;
         if (weight > 0 && draw(random) * (double)group_weight < (double)weight)
             memcpy(chosen, dict_at(rows, i), rows->row_words * sizeof(uint64_t));
     }
+    return r;
 }
 
 void thin_ledger(Archive *archive, Slice *slice, Ledger ledger, size_t limit) {
@@ -119,14 +121,16 @@ void thin_ledger(Archive *archive, Slice *slice, Ledger ledger, size_t limit) {
     qsort_r(rows->rows, rows->count, rows->row_words * sizeof(uint64_t), compare_rows,
             &(Ordering){actors, ledger == LEDGER_STACKS ? 0 : rows->key_words - 1, ledger != LEDGER_STACKS});
 
-    for (Stretch stretch = {rows, 0, 0}; stretch.end < rows->count; stretch.first = stretch.end) {
+    int r = 0;
+    for (Stretch stretch = {rows, 0, 0}; r == 0 && stretch.end < rows->count; stretch.first = stretch.end) {
         const Track *track = track_of(actors, dict_at(rows, stretch.first));
         while (stretch.end < rows->count && track_of(actors, dict_at(rows, stretch.end)) == track)
             stretch.end++;
-        thin_stretch(stretch, share, &kept, &archive->random);
+        r = thin_stretch(stretch, share, &kept, &archive->random);
     }
     dict_seal(&kept);
-    SWAP(*rows, kept);
+    if (r == 0)
+        SWAP(*rows, kept);
     dict_clear(&kept);
 }
 

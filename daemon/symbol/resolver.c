@@ -54,9 +54,10 @@ Binary *resolver_open(Resolver *resolver, Image *image) {
     if (!binary && now >= image->next_search_ns) {
         Lead lead;
         image_make_lead(image, &lead);
-        if (binary_open(&lead, &resolver->sources, &binary) < 0 || !image_accept(image, binary)) {
+        int r = binary_open(&lead, &resolver->sources, &binary);
+        if (r < 0 || !image_accept(image, binary)) {
             binary = binary_unref(binary);
-            image->next_search_ns = now + SEARCH_PERIOD_NS;
+            image->next_search_ns = r == -ENOMEM ? now : now + SEARCH_PERIOD_NS;
         }
     }
     return binary;

@@ -23,7 +23,8 @@ def programs(build):
     """Copies that any user may run, wherever the build is."""
     with tempfile.TemporaryDirectory(prefix="perfstatd-programs-") as directory:
         os.chmod(directory, 0o755)
-        for program in ("perfstatd", "perfstatctl", "tests/workloads/workload", "tests/workloads/split"):
+        for program in ("perfstatd", "perfstatctl", "tests/workloads/workload", "tests/workloads/split",
+                        "tests/failing/perfstatd-failing"):
             os.chmod(shutil.copy(build / program, directory), 0o755)
         yield Path(directory)
 
@@ -70,11 +71,11 @@ def start_daemon(programs, write_config, new_socket, cleanup, tmp_path):
     """Takes a path, None for the built-in default, or text, which gets short intervals unless it says otherwise."""
     numbers = itertools.count()
 
-    def start(config, listen=("127.0.0.1:0",), prefix=(), socket=None, arguments=()):
+    def start(config, listen=("127.0.0.1:0",), prefix=(), socket=None, arguments=(), program="perfstatd"):
         socket = socket or new_socket()
         if isinstance(config, str):
             config = write_config(f"[Daemon]\nInterval=20ms\n{config}\n")
-        command = [*prefix, programs / "perfstatd", "--socket", socket, *(("--config", config) if config else ()),
+        command = [*prefix, programs / program, "--socket", socket, *(("--config", config) if config else ()),
                    *arguments]
         for address in listen:
             command += ["--listen", address]

@@ -5,12 +5,12 @@ rig = declare_dependency(
 )
 
 cmocka = dependency('cmocka', required: false, disabler: true)
-foreach name : meson.is_cross_build() ? [] : ['arithmetic', 'opening', 'cgroup_rows', 'parsing', 'presets', 'requests', 'sampling', 'store']
+foreach name : meson.is_cross_build() ? [] : ['arithmetic', 'opening', 'cgroup_rows', 'parsing', 'presets', 'requests', 'sampling', 'simulation', 'store']
   test(
     name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [rig, cmocka], build_by_default: false),
     env: ['CMOCKA_MESSAGE_OUTPUT=TAP'],
     protocol: 'tap',
-    timeout: 120,
+    timeout: 600,
   )
 endforeach

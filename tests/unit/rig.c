@@ -96,7 +96,9 @@ void rig_plan(const char *configuration, Strictness strictness) {
 }
 
 static Moment scripted_moment(void) {
-    return (Moment){WALL_ORIGIN_NS + script.now_ns - 1, script.now_ns, script.now_ns};
+    int64_t uptime_ns = script.now_ns + rig.suspended_ns;
+    return (Moment){
+        .wall_ns = WALL_ORIGIN_NS + uptime_ns + rig.stepped_ns - 1, .uptime_ns = uptime_ns, .awake_ns = script.now_ns};
 }
 
 static void publish(void) {

@@ -17,6 +17,7 @@ typedef struct Rig {
     Counting *counting;
     Backend backend;
     bool paused;
+    int64_t suspended_ns, stepped_ns; /* in all; steps are of the wall clock */
     Buffer text;
     json_t *document;
 } Rig;
