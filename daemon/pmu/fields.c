@@ -37,9 +37,10 @@ static bool parse_field(char *line, bool is_system_call, TraceField *field) {
     *access =
         (FieldAccess){SOURCE_NUMBER, attribute(line, "offset:"), attribute(line, "size:"), attribute(line, "signed:")};
     field->is_pointer = strchr(type, '*') || text_after(type, "cap_user_");
+    bool fits_a_number = bit_count(access->size) == 1 && access->size <= sizeof(uint64_t);
     if (is_system_call) {
         narrow_argument(type, access);
-        return !text_after(field->name, "__") && !text_after(type, "__data_loc");
+        return fits_a_number && !text_after(field->name, "__") && !text_after(type, "__data_loc");
     }
     if (streq(type, "__data_loc char[]"))
         access->source = SOURCE_LOCATED_TEXT;
@@ -47,8 +48,7 @@ static bool parse_field(char *line, bool is_system_call, TraceField *field) {
         access->source = SOURCE_TEXT;
     else if (streq(type, "char *") || streq(type, "const char *"))
         access->source = SOURCE_POINTED_TEXT;
-    return field_is_text(access) ||
-           (!is_array && !strstr(type, "_loc ") && bit_count(access->size) == 1 && access->size <= sizeof(uint64_t));
+    return field_is_text(access) || (!is_array && !strstr(type, "_loc ") && fits_a_number);
 }
 
 /* Addresses are often kept as integers. Then the name tells, or the way in which the field is printed. */

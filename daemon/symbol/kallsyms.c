@@ -30,7 +30,7 @@ static bool take_line(char *line, size_t length, void *userdata) {
     Reader *reader = userdata;
     Kallsyms *kallsyms = reader->kallsyms;
     char *name = line + ADDRESS_DIGITS + 3;
-    if (length <= ADDRESS_DIGITS + 3 || !strchr("tTwW", name[-2]))
+    if (length <= ADDRESS_DIGITS + 3 || strlen(line) != length || !strchr("tTwW", name[-2]))
         return true;
     uint64_t address = parse_address(line);
     if (address == 0)

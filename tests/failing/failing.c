@@ -14,7 +14,7 @@
 
 #include "common/base.h"
 
-#define PLACE_FRAMES 6
+#define PLACE_FRAMES 10
 #define PLACE_SLOTS (1 << 20)
 
 typedef struct Board {

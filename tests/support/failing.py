@@ -5,7 +5,7 @@ import mmap
 import struct
 import subprocess
 
-FRAMES = struct.Struct("6Q")
+FRAMES = struct.Struct("10Q")
 BOARD_BYTES = 8 + FRAMES.size + (1 << 20)
 
 
