@@ -88,7 +88,7 @@ int message_receive(int socket, size_t body_limit, Message *message) {
         return r;
     if (header.body_size > body_limit)
         return -EMSGSIZE;
-    char *body = buffer_reserve(&message->body, header.body_size);
+    char *body = header.body_size > 0 ? buffer_reserve(&message->body, header.body_size) : NULL;
     message->code = header.code;
     message->argument = header.argument;
     message->body.size = body ? header.body_size : 0;

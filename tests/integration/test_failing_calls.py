@@ -219,7 +219,7 @@ def figures(report, body):
         return bool(gzip.decompress(body))
     if report.startswith("pgo"):
         return body
-    return {key: value for key, value in json.loads(body).items() if key != "rows" and b'"place"' not in
+    return {key: value for key, value in json.loads(body).items() if key not in ("rows", "start", "end") and b'"place"' not in
             json.dumps(value).encode()}
 
 

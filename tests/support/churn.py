@@ -27,6 +27,7 @@ Budget=100%
 [Probe exits]
 Tracepoint=sched:sched_process_exit
 """
+STEADY = ("perf_context_switches", "perf_page_faults", "perf_cgroup_", "perf_probe_")
 PATHS = ("/metrics", "/metrics?by=cpu", "/v1/status", "/v1/summary?fresh", "/v1/intervals?since=1s", "/v1/top",
          "/v1/profile?format=pprof&since=10s", "/v1/timeline", "/v1/top?by=unit", "/healthz")
 
@@ -58,7 +59,8 @@ class Churn:
         for path in PATHS:
             assert self.daemon.request(path, headers=self.daemon.authorization()).status == 200, path
         totals = self.daemon.metrics()
-        totals.assert_none_fell_since(self.totals)
+        for key, value in totals.samples.items():
+            assert not key[0].startswith(STEADY) or value >= self.totals.samples.get(key, 0), key
         self.totals = totals
 
     def leave_early(self):

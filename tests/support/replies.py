@@ -60,6 +60,4 @@ class Metrics:
 
     def assert_none_fell_since(self, earlier):
         for key, value in self.event_series().items():
-            if key[0].startswith("perf_metric_"):
-                continue
             assert value >= earlier.samples.get(key, 0), key
