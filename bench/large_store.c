@@ -1,4 +1,4 @@
-/* Times the exports on stores of up to 256 CPUs x 40 events, filled by the tests' scripted kernel. */
+/* Times the exports on stores of up to 512 CPUs x 40 events, filled by the tests' scripted kernel. */
 #include <stdio.h>
 
 #include "common/text.h"
@@ -64,7 +64,7 @@ static void measure(int cpus, const char *report, RollUp by) {
 int main(void) {
     printf("%4s  %-26s %12s %12s %10s\n", "CPUs", "path, for 40 events", "bytes", "CPU ms", "ns a byte");
     double without_metrics = 0;
-    for (int cpus = 16; cpus <= 256; cpus *= 4) {
+    for (int cpus = 8; cpus <= 512; cpus *= 8) {
         without_metrics = fill(cpus, 0);
         measure(cpus, NULL, BY_CPU);
         measure(cpus, NULL, BY_SOCKET);
@@ -74,10 +74,10 @@ int main(void) {
         rig_tear_down();
     }
     printf("With %d metrics:\n", METRICS);
-    printf("      that is %.2fx, and the target is 1.5x at most\n", fill(256, METRICS) / without_metrics);
-    measure(256, NULL, BY_CPU);
-    measure(256, NULL, BY_SOCKET);
-    measure(256, "snapshot", BY_CPU);
+    printf("      that is %.2fx, and the target is 1.5x at most\n", fill(512, METRICS) / without_metrics);
+    measure(512, NULL, BY_CPU);
+    measure(512, NULL, BY_SOCKET);
+    measure(512, "snapshot", BY_CPU);
     rig_tear_down();
     return 0;
 }

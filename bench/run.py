@@ -10,8 +10,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its writer of perf.data
 
-from benchlib import (branches, cgroups, control, interval, memory, page, probes, report, sampling,  # noqa: E402
-                      scrape, start)
+from benchlib import (branches, cgroups, control, interfaces, interval, memory, overhead, page, probes,  # noqa: E402
+                      report, sampling, scrape, start)
 from benchlib.session import BenchError, Session  # noqa: E402
 
 
@@ -36,7 +36,9 @@ STANDALONE: dict[str, Callable[[Session], None]] = {
     "cgroups": cgroups.measure,
     "control": control.measure,
     "default": sampling.measure_default,
+    "interfaces": interfaces.measure,
     "large-store": large_store,
+    "overhead": overhead.measure,
     "page": page.measure,
     "start": start.measure,
 }

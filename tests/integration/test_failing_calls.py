@@ -219,8 +219,11 @@ def figures(report, body):
         return bool(gzip.decompress(body))
     if report.startswith("pgo"):
         return body
-    return {key: value for key, value in json.loads(body).items() if key not in ("rows", "start", "end") and b'"place"' not in
-            json.dumps(value).encode()}
+    return {
+        key: value
+        for key, value in json.loads(body).items()
+        if key not in ("rows", "start", "end") and b'"place"' not in json.dumps(value).encode()
+    }
 
 
 def test_recording(board, programs, start_daemon, new_socket, tmp_path, recorded):
