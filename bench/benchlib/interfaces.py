@@ -30,7 +30,7 @@ SAMPLES = 100_000
 INTERVALS = 600
 OF_COUNTS = ("/", "/healthz", "/metrics", "/v1/status", "/v1/events", "/v1/topology", "/v1/rules", "/v1/snapshot",
              "/v1/summary", "/v1/summary?since=1h", "/v1/intervals?since=100ms", "/v1/intervals?step=1s", "status",
-             "web", "events", "summary", "snapshot", "intervals --from=-100ms", "metrics", "rules",
+             "web", "events", "summary", "snapshot", "intervals --since 100ms", "metrics", "rules",
              "stat --by unit --count 1", "set daemon MaxSeries=999999", "reload", "Status", "Link", "Reload",
              "ResetSummary")
 OF_SAMPLES = {
@@ -55,7 +55,8 @@ def time_each(session: Session, process: Process, control: list[str], requests: 
             with closing(Varlink(control[-1])) as connection:
                 connection.call(request)
         else:
-            subprocess.run([*control, *request.split()], stdout=subprocess.DEVNULL, check=True)
+            subprocess.run([*control, *request.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                           check=True)
 
     return {request.replace(" --path {}", "").replace("?path={}", ""): median(
         elapsed_ms(partial(ask, request.format(session.built("perfstatd")))) for _ in range(session.rounds))

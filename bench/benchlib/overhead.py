@@ -4,50 +4,47 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
-from statistics import median, quantiles
+from statistics import mean, median, quantiles
 
 from .cgroups import cgroups
-from .control import elapsed_ms
 from .process import installed, output_of
 from .report import aligned
 from .sampling import daemon
 from .session import Session
 
-PAIRS_A_ROUND = 12
+PAIRS_A_ROUND = 6
+SETTLING_SECONDS = 1  # after a resume the daemon reads the kernel's symbols and each busy task anew
 
 
-def compute_ns() -> float:
-    def run() -> None:
-        command = [installed("awk"), "BEGIN { for (i = 0; i < 20000000; i++) sum += i }"]
-        for child in [subprocess.Popen(command) for _ in range(os.cpu_count() or 1)]:
-            child.wait()
-
-    return elapsed_ms(run) * 1e6
+def spin_ns(session: Session) -> float:
+    children = [subprocess.Popen([installed("taskset"), "-c", str(cpu), session.built("bench/spin")],
+                                 stdout=subprocess.PIPE) for cpu in os.sched_getaffinity(0)]
+    return mean(float(child.communicate()[0]) for child in children)
 
 
 def measure(session: Session) -> None:
-    rows = []
-    with cgroups(2) as root, daemon(session, None) as (_, control):
+    with cgroups(2) as root, daemon(session, None) as (_process, control):
         def switch_ns(other: str) -> float:
             return float(output_of([session.built("bench/switches"), f"{root}/g0/cgroup.procs",
                                     f"{root}/{other}/cgroup.procs"]))
 
         workloads: list[tuple[str, Callable[[], float], str]] = [
-            ("arithmetic on every CPU", compute_ns, "0.5%"),
+            ("a loop on every CPU", lambda: spin_ns(session), "0.5%"),
             ("nothing but switches, within a cgroup", lambda: switch_ns("g0"), "2%"),
             ("the same between two cgroups", lambda: switch_ns("g1"), "2%")]
-        for title, workload, target in workloads:
-            pairs = []
-            for _pair in range(session.rounds * PAIRS_A_ROUND):
-                times = []
-                for verb in ("pause", "resume"):
-                    output_of([*control, verb])
-                    time.sleep(0.1)
-                    times.append(workload())
-                pairs.append(times)
-            low, middle, high = quantiles(100 * (beside / alone - 1) for alone, beside in pairs)
-            added = median(beside - alone for alone, beside in pairs)
-            rows.append([title, f"{middle:.1f}%", f"({low:.1f} to {high:.1f})", target,
-                         "" if workload is compute_ns else f"{added:.0f} ns"])
+
+        def run_all(verb: str) -> list[float]:
+            output_of([*control, verb])
+            time.sleep(SETTLING_SECONDS)
+            return [workload() for _, workload, _ in workloads]
+
+        turns = [(run_all("pause"), run_all("resume")) for _ in range(session.rounds * PAIRS_A_ROUND)]
+
+    rows = []
+    for index, (title, _, target) in enumerate(workloads):
+        pairs = [(alone[index], beside[index]) for alone, beside in turns]
+        low, middle, high = quantiles(100 * (beside / alone - 1) for alone, beside in pairs)
+        added = median(beside - alone for alone, beside in pairs)
+        rows.append([title, f"{middle:.2f}%", f"({low:.2f} to {high:.2f})", target, f"{added:.0f} ns" if index else ""])
     columns = [("workload", "<"), ("slower by", ">"), ("quartiles", "<"), ("target", ">"), ("a switch", ">")]
     print(*aligned(columns, rows), sep="\n")

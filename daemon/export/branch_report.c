@@ -76,7 +76,7 @@ static json_t *list_edges(Dict *edges, size_t word_offset, size_t limit, Places 
     json_t *list = json_array();
     rows_sort_by(edges, word_offset);
     DICT_FOREACH(Edge, edge, *edges) {
-        if (json_array_size(list) == limit || (word_offset == offsetof(Edge, mispredicted) && edge->mispredicted == 0))
+        if (json_array_size(list) == limit)
             break;
         json_push(
             &list,
@@ -101,11 +101,17 @@ static json_t *list_calls(Dict *calls, const Dict *edges, size_t limit, Places *
     DICT_FOREACH(Edge, edge, *edges) {
         const CallSite *call =
             list && edge->type == BRANCH_INDIRECT_CALL ? dict_find(calls, &(CallSite){.from = edge->from}) : NULL;
-        if (call && call->targets && json_array_size(call->targets) < TARGET_LIMIT)
+        if (call && call->targets && json_array_size(call->targets) < TARGET_LIMIT &&
             json_array_append_new(call->targets, json_pack("{so so}", "to", places_describe(places, edge->to), "count",
-                                                           json_count(edge->count)));
+                                                           json_count(edge->count))) < 0)
+            json_decref(TAKE(list));
     }
     return list;
+}
+
+static bool was_mispredicted(void *edge, void *userdata) {
+    (void)userdata;
+    return ((const Edge *)edge)->mispredicted > 0;
 }
 
 int analyse_branches(const Inquiry *inquiry) {
@@ -135,6 +141,7 @@ int analyse_branches(const Inquiry *inquiry) {
     json_put(&document, "cross_2m", json_count(sums.crossings[CROSSING_2M]));
     json_put(&document, "hottest", list_edges(&edges, offsetof(Edge, count), limit, &places));
     json_put(&document, "indirect_calls", list_calls(&calls, &edges, limit, &places));
+    dict_retain(&edges, was_mispredicted, NULL);
     json_put(&document, "most_mispredicted", list_edges(&edges, offsetof(Edge, mispredicted), limit, &places));
     r = places_add_lines(&places, &inquiry->archive->resolver);
     return r < 0 ? r : inquiry_answer(inquiry, TAKE(document));
