@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "common/base.h"
 #include "common/clock.h"
 
 #define ROUNDS 21
