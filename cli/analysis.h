@@ -49,3 +49,10 @@ int rows_print(const json_t *rows, const Field *fields, bool csv);
 
 /* The same for people, under a title if there are any. */
 int rows_print_titled(const char *title, const json_t *rows, const Field *fields);
+
+/* clang-format off */
+#define TASK_COLUMNS \
+    {"PID", "pid", CELL_TEXT}, {"PROCESS", "process", CELL_TEXT}, {"TID", "tid", CELL_TEXT}, \
+    {"THREAD", "thread", CELL_TEXT}, {"UNIT", "unit", CELL_TEXT}, {"POD", "pod", CELL_TEXT}, \
+    {"CGROUP", "cgroup", CELL_TEXT}
+/* clang-format on */

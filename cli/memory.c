@@ -45,13 +45,7 @@ static int show_memory(json_t *document, const Options *options) {
         {"OBJECT", "object", CELL_TEXT},
         {"LINE", "line", CELL_FILE},
         {"FUNCTION", "function", CELL_TEXT},
-        {"PID", "pid", CELL_TEXT},
-        {"PROCESS", "process", CELL_TEXT},
-        {"TID", "tid", CELL_TEXT},
-        {"THREAD", "thread", CELL_TEXT},
-        {"UNIT", "unit", CELL_TEXT},
-        {"POD", "pod", CELL_TEXT},
-        {"CGROUP", "cgroup", CELL_TEXT},
+        TASK_COLUMNS,
         {0},
     };
     about_print("", document, option_given(options, OPTION_CSV));

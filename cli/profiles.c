@@ -31,13 +31,7 @@ static int show_top(json_t *document, const Options *options) {
         {"SAMPLES", "samples", CELL_COUNT},
         {"FILE", "file", by_file ? CELL_TEXT : CELL_FILE},
         {"FUNCTION", "function", CELL_TEXT},
-        {"PID", "pid", CELL_TEXT},
-        {"PROCESS", "process", CELL_TEXT},
-        {"TID", "tid", CELL_TEXT},
-        {"THREAD", "thread", CELL_TEXT},
-        {"UNIT", "unit", CELL_TEXT},
-        {"POD", "pod", CELL_TEXT},
-        {"CGROUP", "cgroup", CELL_TEXT},
+        TASK_COLUMNS,
         {0},
     };
     about_print("", document, csv);
