@@ -73,6 +73,8 @@ static json_t *make_query(const Stat *stat) {
 static int refresh_status(Stat *stat) {
     json_t *status = NULL;
     int r = client_call(stat->control, "Status", json_object(), &status);
+    if (!stat->own_group[0]) /* the daemon may close an idle connection that holds nothing */
+        client_close(stat->control);
     if (r == EXIT_OK) {
         json_decref(stat->status);
         stat->status = status;

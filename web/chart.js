@@ -7,6 +7,7 @@ import {showProfile} from './state.js';
 export const COLOURS = ['#3d8bdb', '#3fa56b', '#d9564d', '#e0a030', '#9a6fd6', '#8792a5'];
 const AXIS = {stroke: '#8792a5', grid: {stroke: '#8792a526', width: 1}, ticks: {show: false}, font: '11px system-ui'};
 const FULL_COVERAGE = 0.99;
+const HOLE_SECONDS = 0.99;
 
 /**
  * @typedef {object} Look
@@ -108,8 +109,9 @@ export class Chart {
       const next = points[index + 1];
       add(point.start, point.values);
       if (next && next.start - point.end < 0.002 && next.values[0] != null) return;
-      add(point.end - 0.001, point.values);
-      add(point.end - 0.0005, []);
+      const sliver = Math.min(0.001, (point.end - point.start) / 100);
+      add(point.end - sliver, point.values);
+      add(point.end - sliver / 2, []);
     });
     this.plot.setData([times, ...columns.reverse()]);
     this.read();
@@ -202,8 +204,17 @@ export class Chart {
 export function sampleRates(timeline) {
   /** @type {Reply[]} */
   const slices = timeline.slices;
+  /** @type {Point[]} */
+  const points = [];
+  const markHoleUntil = (/** @type {number} */ end) => {
+    const start = points.at(-1)?.end ?? end;
+    if (end - start > HOLE_SECONDS) points.push({start, end, values: [null], gaps: ['no samples']});
+  };
   // A sliver at either end would read as a spike.
-  return slices
-    .filter(slice => slices.length < 3 || slice.end - slice.start > 0.3)
-    .map(({start, end, samples}) => ({start, end, values: [samples / (end - start)]}));
+  for (const {start, end, samples} of slices.filter(slice => slices.length < 3 || slice.end - slice.start > 0.3)) {
+    markHoleUntil(start);
+    points.push({start, end, values: [samples / (end - start)]});
+  }
+  markHoleUntil(timeline.end);
+  return points;
 }

@@ -2,6 +2,7 @@
 import {get} from './api.js';
 
 const POINTS = 120;
+const SHORTEST_SPAN = 120;
 
 /** @typedef {{group: string, name: string, isMetric: boolean}} Quantity */
 
@@ -17,7 +18,10 @@ export class Feed {
   constructor(context, parameters, points = POINTS) {
     this.context = context;
     this.parameters = parameters;
-    this.step = Math.max(context.status.interval, context.range / points, 1);
+    this.points = points;
+    const {interval, history} = context.status,
+      kept = Math.max(history.intervals * interval, SHORTEST_SPAN);
+    this.step = Math.max(interval, Math.min(context.range, kept) / points, 1);
   }
 
   async poll() {
@@ -26,7 +30,9 @@ export class Feed {
     const window = last ? {from: last.end} : {since: `${range}s`};
     const {intervals} = await get('intervals', {...this.parameters, ...window, step: `${this.step}s`}, signal);
     const oldest = (intervals.at(-1)?.end ?? 0) - range;
-    this.intervals = [...this.intervals, ...intervals].filter(interval => interval.end > oldest);
+    this.intervals = [...this.intervals, ...intervals]
+      .filter(interval => interval.end > oldest)
+      .slice(-5 * this.points);
   }
 }
 
@@ -73,7 +79,8 @@ export function valueOf(interval, row, {name, isMetric}) {
   if (isMetric) return row?.metrics[name] ?? null;
   const value = row?.scaled?.[name] ?? row?.counts[name],
     unit = interval.units[name];
-  if (value == null) return null;
+  // A cgroup's coverage is of the time that it ran, so nothing tells how much of a pause's span was counted.
+  if (value == null || (row?.cgroup && interval.gaps.includes('paused'))) return null;
   return unit?.level ? value : value / (interval.end - interval.start) / (unit?.unit === 'ns' ? 1e9 : 1);
 }
 

@@ -29,7 +29,7 @@ export function note(changes) {
 
 /** @param {Span} span */
 export function showProfile(span) {
-  go({view: 'profile', from: span.start.toFixed(3), to: span.end.toFixed(3), zoom: null});
+  go({view: 'profile', from: span.start.toFixed(6), to: span.end.toFixed(6), zoom: null});
 }
 
 /**

@@ -35,31 +35,35 @@ function listSections(title, sections, summarize) {
         card(
           title,
           [],
-          table(
-            [
-              {title: 'Name', cell: ([name]) => name},
-              {title: 'State', cell: ([, {state}]) => el('span', {className: `${state} number`}, state)},
-              {
-                title: 'What',
-                cell: ([, section]) =>
-                  el(
-                    'div',
-                    {},
-                    summarize(section),
+          el(
+            'div',
+            {className: 'sections'},
+            table(
+              [
+                {title: 'Name', cell: ([name]) => name},
+                {title: 'State', cell: ([, {state}]) => el('span', {className: `${state} number`}, state)},
+                {
+                  title: 'What',
+                  cell: ([, section]) =>
                     el(
                       'div',
-                      {className: 'faint'},
-                      section.state === 'disabled'
-                        ? ''
-                        : Object.entries(section.target)
-                            .map(pair => pair.join(' '))
-                            .join(', '),
+                      {},
+                      summarize(section),
+                      el(
+                        'div',
+                        {className: 'faint'},
+                        section.state === 'disabled'
+                          ? ''
+                          : Object.entries(section.target)
+                              .map(pair => pair.join(' '))
+                              .join(', '),
+                      ),
                     ),
-                  ),
-              },
-              {title: 'Problems', cell: ([, section]) => problemsOf(section)},
-            ],
-            entries,
+                },
+                {title: 'Problems', cell: ([, section]) => problemsOf(section)},
+              ],
+              entries,
+            ),
           ),
         ),
       ]

@@ -61,7 +61,7 @@ export async function showUnits(context) {
   }
   const quantities = quantitiesOf(status, group).sort((a, b) => Number(a.isMetric) - Number(b.isMetric));
   const feed = new Feed(context, {group}, 24),
-    body = el('div');
+    body = el('div', {className: 'units'});
   let limit = PAGE_ROWS;
 
   const draw = () => {
@@ -82,6 +82,11 @@ export async function showUnits(context) {
       );
     refill(
       body,
+      el(
+        'p',
+        {className: 'doubt', hidden: !last.gaps?.includes('paused')},
+        'Counting was paused in the last interval.',
+      ),
       table(
         [
           {title: 'Unit', cell: nameOf},
@@ -152,7 +157,7 @@ export async function showUnits(context) {
             name => go({group: name}),
           ),
       ],
-      faint('Choose a unit to narrow the other views to it.'),
+      faint('The latest counts. Choose a unit to narrow the other views to it.'),
       body,
     ),
   );

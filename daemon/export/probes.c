@@ -44,12 +44,25 @@ static json_t *make_buckets(const Sheet *sheet) {
     return object;
 }
 
+static int compare_most_first(const void *a, const void *b, void *sheet) {
+    uint128 left = kept_in(sheet, *(const RowKey *const *)a), right = kept_in(sheet, *(const RowKey *const *)b);
+    return (left < right) - (left > right);
+}
+
 static json_t *make_values(const Sheet *sheet) {
-    json_t *object = json_object();
-    char name[CGROUP_PATH_MAX];
+    CLEANUP(freep) const RowKey **keys = calloc(sheet->rows.keys.count + 1, sizeof(const RowKey *));
+    size_t count = 0;
+    if (!keys)
+        return NULL;
     VECTOR_FOREACH(key, sheet->rows.keys)
         if (key->task > 0 && kept_in(sheet, key) > 0)
-            json_put(&object, value_of(sheet, key, name), json_count(kept_in(sheet, key)));
+            keys[count++] = key;
+    qsort_r(keys, count, sizeof(const RowKey *), compare_most_first, (void *)sheet);
+
+    json_t *object = json_object();
+    char name[CGROUP_PATH_MAX];
+    for (size_t i = 0; i < count; i++)
+        json_put(&object, value_of(sheet, keys[i], name), json_count(kept_in(sheet, keys[i])));
     return object;
 }
 

@@ -162,7 +162,9 @@ static void place_sampler(const Planner *planner, GroupPlan *sampler, bool optio
     Demand before = demand_of_plan(planner->plan, planner->machine);
     sampler->uncounted = false;
     Demand after = demand_of_plan(planner->plan, planner->machine);
-    if (optional && lacks_room(planner, &before, &after, &sampler->left_out))
+    if (optional && sampler->events.count > 0 && !group_plan_present(sampler))
+        sampler->left_out = sampler->events.items->missing;
+    else if (optional && lacks_room(planner, &before, &after, &sampler->left_out))
         group_plan_clear(sampler);
 }
 

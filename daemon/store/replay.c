@@ -50,15 +50,17 @@ static int decode_round(Replay *replay, bool is_last) {
 
 /* The samples' clock starts anywhere. Unless the recording ties it to the wall's, they end when the file was written.
  */
-static void set_clock(Replay *replay) {
+static int set_clock(Replay *replay) {
     Archive *archive = replay->archive;
     struct stat status;
     int64_t end_ns = clock_ns(CLOCK_REALTIME), offset_ns = replay->recording.clock_offset_ns;
-    if (fstat(replay->recording.fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime > 0 &&
-        status.st_mtime <= end_ns / NS_PER_SECOND)
+    if (fstat(replay->recording.fd, &status) < 0)
+        return negative_errno();
+    if (S_ISREG(status.st_mode) && status.st_mtime > 0 && status.st_mtime <= end_ns / NS_PER_SECOND)
         end_ns = status.st_mtime * NS_PER_SECOND;
     archive_shift(archive, offset_ns ? offset_ns : (end_ns - archive->open.end_ns) / NS_PER_SECOND * NS_PER_SECOND);
     archive->end_ns = archive->open.end_ns;
+    return 0;
 }
 
 /* In a pipe, build ids may come after the mappings. */
@@ -88,7 +90,8 @@ int replay_load(int fd, const Sources *sources, Omissions omits, Archive **ret, 
         return r;
 
     decoder_clear(&archive->decoder);
-    set_clock(&replay);
+    if ((r = set_clock(&replay)) < 0)
+        return r;
     give_build_ids(&replay);
     ARCHIVE_FOREACH(slice, archive)
         slice_seal(slice);

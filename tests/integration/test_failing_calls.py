@@ -19,7 +19,7 @@ from support.replies import Metrics, total
 from support.sampling import build_id, folded, run, symbol_addresses
 from support.varlink import VarlinkError
 from support.waiting import wait_for
-from support.workload import CALLS
+from support.workload import CALLS, PROCESS_CALLS_FAMILY
 
 pytestmark = pytest.mark.tracepoints
 
@@ -98,6 +98,7 @@ def test_scrapes_and_reports(board, daemon):
         board.disarm()
         assert body is None or shape(path, body) == clean or b"Cannot allocate memory" in body, path
         assert body is None or "summary" not in path or total(json.loads(body), "exact", CALLS) == 7
+        assert body is None or "metrics" not in path or Metrics(body.decode()).sum(PROCESS_CALLS_FAMILY) == 7
 
     for path in COUNTS:
         clean = shape(path, fetch(daemon, path))
@@ -219,11 +220,10 @@ def figures(report, body):
         return bool(gzip.decompress(body))
     if report.startswith("pgo"):
         return body
-    return {
-        key: value
-        for key, value in json.loads(body).items()
-        if key not in ("rows", "start", "end") and b'"place"' not in json.dumps(value).encode()
-    }
+    document = json.loads(body)
+    rows = document.pop("rows", [])
+    return ({key: value for key, value in document.items() if '"place"' not in json.dumps(value)},
+            [sum(row.get(key, 0) for row in rows) for key in ("samples", "self", "lbr_cycles", "latency_cycles")])
 
 
 def test_recording(board, programs, start_daemon, new_socket, tmp_path, recorded):

@@ -262,7 +262,7 @@ def test_live_page_faults_name_a_global_and_a_mapping(start_daemon, build, tmp_p
 @pytest.mark.privileged
 def test_default_samples_memory_or_names_the_missing_facility(start_daemon):
     sampler = start_daemon(None).sampler("preset-memory")
-    assert sampler["state"] == "sampling" or re.search("PEBS|SPE", sampler["reason"])
+    assert sampler["state"] == "sampling" or sampler["state"] == "disabled" and re.search("PEBS|SPE", sampler["reason"])
 
 
 @pytest.mark.parametrize("keys, message", [("Memory=load", "loads, stores, both"), ("MinLatency=1", "MinLatency"),

@@ -195,6 +195,9 @@ def test_a_pause_is_drawn_as_a_gap_and_the_token_is_asked_for(visit, start_daemo
     page = visit(daemon, with_token=False)
     run(programs / "perfstatctl", "--socket", daemon.socket, "pause")
     wait_for(lambda: any("paused" in text and "–" in text for text in page.texts(".reading")), "the gap")
+    assert page.run("""const canvas = [...document.querySelectorAll('.chart canvas')].at(-1);
+                       const row = canvas.getContext('2d').getImageData(0, 12, canvas.width, 1).data;
+                       return row.filter((value, index) => index % 4 == 3 && value > 60).length""") > 5
     page.press("Profile")
     page.all("[aria-label=Token]")[0].send_keys(daemon.token_path.read_text())
     wait_for(lambda: "No sampler runs" in page.text(), "the token to be taken")
@@ -236,3 +239,21 @@ def test_without_npm_the_build_takes_the_tarballs_copy_or_goes_on(tmp_path):
     run(web / "bundle", "--for-build", out, env=environment)
     assert [(out / name).read_text()
             for name in ("libraries.js", "page-licenses.txt")] == ["libraries.js", "LICENSES.txt"]
+
+
+@pytest.mark.privileged
+def test_a_pause_shows_in_units_and_samples_over_a_whole_day(tree, visit, start_daemon):
+    daemon = start_daemon(f"Interval=250ms\n[Group units]\nEvents=cs\nCgroups={tree.name}\n{FAST_SAMPLER}")
+    time.sleep(1.5)
+    daemon.control.call("Pause")
+    page = visit(daemon, view="units", range=86400)
+    wait_for(lambda: page.texts("p.doubt:not([hidden])") == ["Counting was paused in the last interval."], "the note")
+    time.sleep(1.5)
+    page.press("Overview")
+    assert "no samples" in page.texts(".reading")[0]
+
+
+def test_drag_in_a_recording_of_a_millisecond(visit, replay):
+    page = visit(replay(shared_recording("intel-raptorlake-hybrid.data")))
+    page.drag("Samples", 0.2, 0.8)
+    assert float(page.state()["from"]) < float(page.state()["to"]) and "all" in frames(page)

@@ -23,11 +23,14 @@ CROWD = 1000
 
 
 @pytest.mark.parametrize("dribbled", [b"", b"GET /metrics HTTP/1.1\r\n"])
-def test_crowd_of_connections_keeps_nobody_out(start_daemon, cleanup, dribbled):
+def test_crowd_of_connections_keeps_nobody_out(start_daemon, programs, cleanup, dribbled):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
     cleanup.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
     daemon = start_daemon("Interval=500ms\n[Group host]\nEvents=cs")
+    command = [programs / "perfstatctl", "--socket", daemon.socket, "stat", "--count", "4"]
+    stat = cleanup.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+    stat.stdout.readline()
     crowd = []
     for _ in range(CROWD):
         crowd.append((cleanup.enter_context(socket.create_connection(daemon.address)), dribbled))
@@ -41,6 +44,7 @@ def test_crowd_of_connections_keeps_nobody_out(start_daemon, cleanup, dribbled):
         assert daemon.metrics().sum("perf_context_switches_total") > 0
         assert "host" in daemon.varlink().groups()
     daemon.wait_for_intervals()
+    assert b"Summary" in stat.communicate()[0] and stat.returncode == 0
     assert daemon.status()["late_intervals"] == 0
     assert len(processes.descriptors(daemon.pid)) < 450
 
@@ -55,7 +59,8 @@ def test_fork_storm_is_counted_exactly(start_daemon, tree):
     wait_for(lambda: len(processes.descriptors(daemon.pid)) < 100, "the processes' descriptors to close")
 
 
-def test_kill_during_a_save_leaves_the_old_file_or_the_new(start_daemon):
+@pytest.mark.parametrize("victim", ["daemon", "opener"])
+def test_kill_during_a_save_leaves_the_old_file_or_the_new(start_daemon, victim):
     daemon, delays = start_daemon("[Group host]\nEvents=cs"), random.Random(1)
     for number in range(1, 21):
         daemon.control.add(f"g{number}", "Events=faults", save=True)
@@ -64,9 +69,12 @@ def test_kill_during_a_save_leaves_the_old_file_or_the_new(start_daemon):
                                 {"type": "group", "name": "host", "settings": ["Events=cs faults"], "save": True})
             daemon.control.send("Set", {"type": "group", "name": "host", "settings": ["Events=cs"], "save": True})
         time.sleep(delays.uniform(0, 0.01))
-        os.kill(daemon.opener_pid(), signal.SIGKILL)
-        daemon.process.wait()
-        daemon.expected_status = 1
+        if victim == "daemon":
+            daemon.kill()
+        else:
+            os.kill(daemon.opener_pid(), signal.SIGKILL)
+            daemon.process.wait()
+            daemon.expected_status = 1
         daemon = start_daemon(daemon.config, socket=daemon.socket)
         status = daemon.status()
         assert status["config_errors"] == [] and len(status["groups"]) == number + 1
