@@ -64,7 +64,8 @@ static int compare(const void *a, const void *b) {
 
 static double median_us(int64_t values[static ROUNDS]) {
     qsort(values, ROUNDS, sizeof(*values), compare);
-    return (double)values[ROUNDS / 2] / 1e3;
+    int64_t middle = values[ROUNDS / 2];
+    return (double)middle / 1e3;
 }
 
 static void measure(const char *title, void (*read_all)(void)) {

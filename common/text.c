@@ -37,7 +37,9 @@ static void replace_unwanted(char *text, bool controls) {
     while (*text) {
         ucs4_t character;
         int length = u8_strmbtouc(&character, (const uint8_t *)text);
-        if (length < 0 || (controls && (uc_is_cntrl(character) || uc_is_property_bidi_control(character)))) {
+        /* sd-bus refuses a string with a noncharacter. */
+        if (length < 0 || uc_is_property_not_a_character(character) ||
+            (controls && (uc_is_cntrl(character) || uc_is_property_bidi_control(character)))) {
             length = MAX(length, 1);
             memset(text, '?', (size_t)length);
         }

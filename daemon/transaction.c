@@ -165,7 +165,7 @@ static int prepare_groups(const Transaction *transaction, Error *error) {
         if (r == 0)
             r = (group->totals->kind == TARGET_PROBE ? judge_probe : judge_group)(transaction, group, error);
     if (r == 0 && transaction->must_fit && counting_would_multiplex(counting, edited_group(transaction)))
-        return FAIL(error, -EBUSY,
+        return FAIL(error, -EUSERS,
                     "[Group %s] would make the hardware groups take turns on the counters, and lower their "
                     "coverage; use --force to add it anyway",
                     edited_group(transaction));

@@ -126,8 +126,12 @@ static int on_call(sd_bus_message *message, void *userdata, sd_bus_error *error)
     r = call_run(&call, &reply);
     if (holder && !call.holds)
         holder_free(holder);
-    if (r >= 0)
-        return buffer_text(&reply) ? sd_bus_reply_method_return(message, "s", text_trim(reply.data)) : -ENOMEM;
+    if (r >= 0 && !buffer_text(&reply))
+        return -ENOMEM;
+    if (r >= 0) {
+        text_make_utf8(reply.data);
+        return sd_bus_reply_method_return(message, "s", text_trim(reply.data));
+    }
 
     char name[64], text[sizeof(Error)];
     TEXT_FORMAT(name, BUS_NAME ".Error.%s", call_error_name(r));

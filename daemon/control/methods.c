@@ -343,8 +343,9 @@ static const struct {
     int code;
     const char *name;
 } errors[] = {
-    {EIO, "Failed"},         {EINVAL, "Invalid"},           {ENOENT, "NotFound"},   {EEXIST, "AlreadyExists"},
-    {ENODEV, "CannotCount"}, {EBUSY, "WouldLowerCoverage"}, {EMSGSIZE, "TooLarge"}, {EBADMSG, "BadMessage"},
+    {EIO, "Failed"},           {EINVAL, "Invalid"},     {ENOENT, "NotFound"},
+    {EEXIST, "AlreadyExists"}, {ENODEV, "CannotCount"}, {EUSERS, "WouldLowerCoverage"},
+    {EMSGSIZE, "TooLarge"},    {EBADMSG, "BadMessage"},
 };
 
 const char *call_error_name(int code) {

@@ -36,8 +36,10 @@ enum {
 };
 enum {
     MAPPING_ID = 1,
-    MAPPING_END = 3,
-    MAPPING_FILE = 5,
+    MAPPING_START,
+    MAPPING_END,
+    MAPPING_OFFSET,
+    MAPPING_FILE,
     MAPPING_BUILD_ID,
     MAPPING_HAS_FUNCTIONS
 };
@@ -59,6 +61,7 @@ enum {
 typedef struct MappingRow {
     Image *image;
     uint64_t limit, weight;
+    Segment code; /* zero where the file has not been read */
     bool lacks_names;
     uint32_t id;
 } MappingRow;
@@ -143,8 +146,11 @@ static void add_head(Encoder *encoder, const Extract *extract, json_t *about) {
     }
 }
 
-static uint64_t shown_address(const Site *site) {
-    return site_shows_offset(site) ? location_naming_offset(site->location) : 0;
+/* As if the file were loaded where it was linked, since Go's pprof takes addresses in a mapping at 0 to be such. */
+static uint64_t shown_address(const Site *site, const MappingRow *mapping) {
+    return site_shows_offset(site)
+               ? location_naming_offset(site->location) - mapping->code.offset + mapping->code.address
+               : 0;
 }
 
 static int compare_mappings(const void *a, const void *b) {
@@ -160,7 +166,9 @@ static void add_mappings(Encoder *encoder, const Extract *extract) {
             encoder->profile.failed = true;
             return;
         }
-        row->limit = MAX(row->limit, shown_address(site) + 1);
+        if (row->limit == 0)
+            row->code = resolver_first_code(site->image);
+        row->limit = MAX(row->limit, shown_address(site, row) + 1);
         row->lacks_names |= !site->function && site->image->key.kind == IMAGE_FILE;
     }
     DICT_FOREACH(StackRow, row, extract->rows) {
@@ -176,7 +184,9 @@ static void add_mappings(Encoder *encoder, const Extract *extract) {
         BuildId id = image_build_id(row->image);
         row->id = dict_index(&encoder->mappings, row) + 1;
         add_number(&encoder->message, MAPPING_ID, row->id);
+        add_number(&encoder->message, MAPPING_START, row->code.address);
         add_number(&encoder->message, MAPPING_END, row->limit);
+        add_number(&encoder->message, MAPPING_OFFSET, row->code.offset);
         add_number(&encoder->message, MAPPING_FILE, string_index(encoder, row->image->shown_path));
         add_number(&encoder->message, MAPPING_BUILD_ID, string_index(encoder, build_id_format(&id).text));
         add_number(&encoder->message, MAPPING_HAS_FUNCTIONS, !row->lacks_names);
@@ -205,7 +215,7 @@ static void add_location(Encoder *encoder, const Site *site, uint64_t id) {
     encoder->profile.failed |= !mapping;
     add_number(&encoder->message, LOCATION_ID, id);
     add_number(&encoder->message, LOCATION_MAPPING, mapping ? mapping->id : 0);
-    add_number(&encoder->message, LOCATION_ADDRESS, shown_address(site));
+    add_number(&encoder->message, LOCATION_ADDRESS, mapping ? shown_address(site, mapping) : 0);
     if (name) {
         add_number(&encoder->part, LINE_FUNCTION, function_id(encoder, name));
         add_message(&encoder->message, LOCATION_LINE, &encoder->part);

@@ -13,7 +13,8 @@
 #include "http/transfers.h"
 
 #define CONNECTION_LIMIT 256
-#define CONNECTION_BYTES ((size_t)16 * 1024)
+/* For a request, a copy of its cookies, and the reply's header. */
+#define CONNECTION_BYTES ((size_t)40 * 1024)
 #define IDLE_SECONDS 300U
 #define PPROF_PATH "/debug/pprof/profile"
 #define PPROF_DEFAULT_NS (30 * NS_PER_SECOND)
@@ -112,7 +113,7 @@ static enum MHD_Result serve_metrics(HttpServer *server, const Roster *roster, s
 }
 
 static enum MHD_Result serve_report(HttpServer *server, struct MHD_Connection *connection, ReportRun *run,
-                                    bool for_pprof, void **context) {
+                                    bool for_pprof, const char *method, void **context) {
     Error error;
     int r = read_query(connection, report_parameters(run), &run->query, &error);
     /* Scrapers add up what they pull, so it must never be all of the past. */
@@ -124,7 +125,7 @@ static enum MHD_Result serve_report(HttpServer *server, struct MHD_Connection *c
         return for_pprof ? reply_pprof_failure(connection, r, error_text(&error, r))
                          : reply_failure(connection, r, error_text(&error, r));
     return run->analysis ? transfers_await(&server->transfers, run, connection, for_pprof, context)
-                         : transfers_serve(&server->transfers, run, connection);
+                         : transfers_serve(&server->transfers, run, connection, streq(method, MHD_HTTP_METHOD_HEAD));
 }
 
 static void on_completed(void *userdata, struct MHD_Connection *connection, void **context,
@@ -187,7 +188,7 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
     if (!name || report_init(&run, name, server->backend) < 0)
         return serve_unknown(connection);
     run.query.as_pprof = for_pprof;
-    return serve_report(server, connection, &run, for_pprof, context);
+    return serve_report(server, connection, &run, for_pprof, method, context);
 }
 
 int http_server_new(int listen_fd, const Backend *backend, const Tls *tls, size_t descriptors, HttpServer **ret) {

@@ -159,7 +159,7 @@ void transfers_abandon(Transfer *transfer) {
     transfer_free(transfer);
 }
 
-enum MHD_Result transfers_serve(Transfers *transfers, ReportRun *run, struct MHD_Connection *connection) {
+enum MHD_Result transfers_serve(Transfers *transfers, ReportRun *run, struct MHD_Connection *connection, bool is_head) {
     CLEANUP(transfer_freep) Transfer *transfer = transfer_new(transfers, run, connection);
     if (!transfer)
         return MHD_NO;
@@ -186,6 +186,9 @@ enum MHD_Result transfers_serve(Transfers *transfers, ReportRun *run, struct MHD
             MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_BYTES, give_bytes, transfer, transfer_free);
         if (response)
             transfer = NULL;
+        /* libmicrohttpd 0.9.75 ends even a reply to HEAD with an empty chunk, which would begin the next reply. */
+        if (is_head)
+            response = response_with(response, MHD_HTTP_HEADER_CONNECTION, "close");
     }
     response = response_with(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     return reply(connection, MHD_HTTP_OK, response_with(response, MHD_HTTP_HEADER_CONTENT_TYPE, type));

@@ -21,7 +21,7 @@ typedef struct Transfers {
 #define TRANSFERS_INIT ((Transfers){.lock = PTHREAD_MUTEX_INITIALIZER})
 
 /* Takes the run, which has begun. */
-enum MHD_Result transfers_serve(Transfers *transfers, ReportRun *run, struct MHD_Connection *connection);
+enum MHD_Result transfers_serve(Transfers *transfers, ReportRun *run, struct MHD_Connection *connection, bool is_head);
 
 /* The same for an analysis. The request is suspended, with the transfer as its context, until the answer is there. */
 enum MHD_Result transfers_await(Transfers *transfers, ReportRun *run, struct MHD_Connection *connection, bool for_pprof,

@@ -26,6 +26,14 @@ bool resolver_address(Image *image, uint64_t offset, uint64_t *ret) {
     return image->facts && elf_facts_address(image->facts, offset, ret);
 }
 
+Segment resolver_first_code(Image *image) {
+    LOCKED(&image->lock);
+    for (size_t i = 0; image->key.kind == IMAGE_FILE && image->facts && i < image->facts->segment_count; i++)
+        if (image->facts->segments[i].executable)
+            return image->facts->segments[i];
+    return (Segment){0};
+}
+
 const char *resolver_name(Image *image, uint64_t offset, uint64_t *ret_inside) {
     uint64_t address;
     *ret_inside = offset;

@@ -39,5 +39,8 @@ int resolver_find_lines(Resolver *resolver, Image *image, const Addresses *offse
 /* From an offset to the terms of the image's symbols. False for a file that has not been read. */
 bool resolver_address(Image *image, uint64_t offset, uint64_t *ret);
 
+/* The first executable segment. Zero but for a file that has been read. */
+Segment resolver_first_code(Image *image);
+
 /* The file, open, or NULL. */
 Binary *resolver_open(Resolver *resolver, Image *image);

@@ -1,5 +1,6 @@
 """busctl, on a real dbus-daemon."""
 
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -139,3 +140,9 @@ def test_bus_that_restarts_is_joined_again_and_its_holds_end(daemon, bus):
     bus.start()
     bus.wait_for_daemon()
     assert bus.call("Status")["started"] == daemon.status()["started"]
+
+
+def test_name_with_a_noncharacter_leaves_reports_readable(daemon, bus, programs):
+    daemon.control.call("Add", type="sampler", name="s", settings=["Event=cpu-clock", "Frequency=1000"])
+    subprocess.run([programs / "split", "200", "name", "a\uffff".encode()], check=True)
+    assert "a???" in str(bus.call("Report", "sas", "top", 1, "by=process"))

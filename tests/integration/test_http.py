@@ -97,12 +97,24 @@ def test_other_methods_give_405(daemon):
 
 
 def test_oversized_and_broken_requests_leave_it_serving(daemon):
-    assert daemon.request("/v1/status?" + "x" * 20000).status == 414
-    assert daemon.request("/healthz", headers={"X-Padding": "x" * 20000}).status == 431
+    assert daemon.request("/v1/status?" + "x" * 50000).status == 414
+    assert daemon.request("/healthz", headers={"X-Padding": "x" * 50000}).status == 431
     for request in (b"hello\r\n\r\n", b"GET /metrics HTTP/1.1\r\nHost", b"\x16\x03\x01\x00\x00"):
         with socket.create_connection(daemon.address) as client:
             client.sendall(request)
     assert daemon.request("/healthz").status == 200
+
+
+def test_cookies_of_other_local_programs_fit(daemon):
+    assert daemon.request("/", headers={"Cookie": "a=" + "x" * 16000}).status == 200
+
+
+def test_head_of_a_stream_does_not_spoil_the_next_reply(daemon):
+    with contextlib.closing(daemon.connect()) as connection:
+        for method, path in (("HEAD", "/v1/stream"), ("GET", "/healthz")):
+            connection.request(method, path)
+            response = connection.getresponse()
+            assert (response.status, bool(response.read())) == (200, method == "GET")
 
 
 def test_idle_connections_do_not_lock_out_a_scrape(daemon, cleanup):

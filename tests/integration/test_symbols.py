@@ -128,6 +128,18 @@ def test_debug_link_is_followed_to_the_right_file_alone(daemon, build_split, ide
         assert top(daemon)["rows"][0]["function"].startswith("split+0x")
 
 
+@pytest.mark.tools("go")
+@pytest.mark.parametrize("options", [("-pie",), ("-no-pie",), ("-no-pie", "-Wl,-z,noseparate-code")], ids=" ".join)
+def test_go_tool_pprof_names_a_stripped_program_from_its_whole_copy(daemon, build_split, tmp_path, options):
+    whole = build_split("-g", *options, name="whole")
+    run("objcopy", "--strip-all", whole, tmp_path / "split")
+    run(tmp_path / "split", LIFE)
+    reply = daemon.request("/v1/profile?format=pprof&process=split", headers=daemon.authorization())
+    (tmp_path / "cpu.pb.gz").write_bytes(reply.body)
+    table = run("go", "tool", "pprof", "-symbolize=local", "-top", whole, tmp_path / "cpu.pb.gz")
+    assert table.partition("cum%")[2].split()[5] == "heavy", table
+
+
 @pytest.mark.tools("xz")
 def test_mini_debug_info(daemon, build_split):
     program = build_split()
