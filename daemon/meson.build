@@ -60,7 +60,7 @@ core = declare_dependency(
       'sample/slice.c', 'sample/sorter.c', 'sample/stacks.c', 'sample/tap.c', 'sample/tasks.c', 'sample/track.c',
       'store/archive.c', 'store/collection.c', 'store/derived.c', 'store/extract.c', 'store/families.c',
       'store/frame.c', 'store/history.c', 'store/line_pruning.c', 'store/packing.c', 'store/replay.c', 'store/roster.c',
-      'store/selection.c', 'store/store.c', 'store/thinning.c', 'store/upkeep.c',
+      'store/selection.c', 'store/store.c', 'store/thinning.c', 'store/track_limit.c', 'store/upkeep.c',
       'export/analysis.c', 'export/analyst.c', 'export/blocks.c', 'export/branch_report.c', 'export/cache_lines.c',
       'export/cgroup_metrics.c', 'export/data_object.c', 'export/derived_metrics.c', 'export/exposition.c',
       'export/folded.c', 'export/json_counts.c', 'export/json_parts.c', 'export/json_status.c',

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "store/collection.h"
 #include "store/thinning.h"
+#include "store/track_limit.h"
 
 #define SQUEEZE_ROUNDS 8
 #define DATA_ROWS_MAX 65536
@@ -83,6 +84,8 @@ static void coarsen(Archive *archive, int64_t now_ns) {
         slice_clear(slice);
     }
     archive->slices.count = kept;
+    if (forget_old_tracks(archive))
+        collect_garbage(archive);
     measure(archive);
 }
 

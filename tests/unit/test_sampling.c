@@ -4,6 +4,7 @@
 #include "sample/ring.h"
 #include "store/extract.h"
 #include "store/replay.h"
+#include "store/track_limit.h"
 #include "testing.h"
 
 #define START_NS (1800000000 * NS_PER_SECOND)
@@ -225,6 +226,27 @@ TEST(a_day_fits_its_memory_and_keeps_each_window_right) {
     extract_clear(&extract);
 }
 
+TEST(samplers_that_come_and_go_leave_the_latest_and_the_steady_one) {
+    const int64_t seconds = 1000;
+    Stream *steady = bed.stream;
+    for (int64_t second = 0; second < seconds; second++) {
+        Track *track = track_new("passing", "cs", &steady->attr);
+        bed.stream = stream_new(&steady->attr, track);
+        add_sample(make_sample(1, 1, 2, 0));
+        assert_true(batch_hold(&bed.batch, bed.stream));
+        stream_unref(bed.stream);
+        track_unref(track);
+        bed.stream = steady;
+        add_sample(make_sample(1, 1, 2, 0));
+        decode_until(START_NS + (second + 1) * NS_PER_SECOND);
+    }
+    assert_int_equal(bed.archive->pool.actors.count, TRACK_LIMIT);
+
+    CLEANUP(extract_clear) Extract extract;
+    assert_int_equal(extract_make(&extract, bed.archive, &(Selection){.sampler = "s"}, RANGE_ALL, LEDGER_STACKS), 0);
+    assert_int_equal(extract.weight, seconds * PERIOD);
+}
+
 TEST(stacks_are_the_same_after_a_collection) {
     bed.archive->keep_ns = 5 * NS_PER_SECOND;
     for (uint64_t second = 0; second < 30; second++) {
@@ -268,6 +290,7 @@ int main(void) {
         BED_TEST(branches_through_a_ring_are_as_from_a_file),
         BED_TEST(records_of_many_rings_come_out_in_order_and_once),
         BED_TEST(a_day_fits_its_memory_and_keeps_each_window_right),
+        BED_TEST(samplers_that_come_and_go_leave_the_latest_and_the_steady_one),
         BED_TEST(stacks_are_the_same_after_a_collection),
         cmocka_unit_test(the_budget_holds_and_gives_the_rate_back),
     };
