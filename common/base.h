@@ -76,3 +76,8 @@ static inline unsigned bit_pop(uint64_t *bits) {
     *bits &= *bits - 1;
     return index;
 }
+
+/* trunc(), without libm. A cast alone is undefined for the quotients that a damaged recording can give. */
+static inline double whole_part(double number) {
+    return number > -0x1p53 && number < 0x1p53 ? (double)(int64_t)number : number;
+}

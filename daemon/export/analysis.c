@@ -117,7 +117,7 @@ int inquiry_extract(const Inquiry *inquiry, Range range, Ledger ledger, Extract 
 
 json_t *json_quotient(double dividend, double divisor) {
     double quotient = divisor > 0 ? dividend / divisor : 0;
-    return json_real((double)(int64_t)(quotient * 1e4 + (quotient < 0 ? -0.5 : 0.5)) / 1e4);
+    return json_real(whole_part(quotient * 1e4 + (quotient < 0 ? -0.5 : 0.5)) / 1e4);
 }
 
 json_t *json_percent(double part, double whole) {

@@ -19,7 +19,7 @@ json_t *json_seconds(int64_t ns) {
 
 /* Rounded down, so that only a full count shows as 1. */
 json_t *json_ratio(double ratio) {
-    return json_real((double)(int64_t)(ratio * 1e6 + 1e-9) / 1e6);
+    return json_real(whole_part(ratio * 1e6 + 1e-9) / 1e6);
 }
 
 json_t *json_cpus(const CpuMask *cpus) {

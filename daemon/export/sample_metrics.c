@@ -211,8 +211,8 @@ static int write_top_of(Buffer *out, Archive *archive, const SamplerStatus *samp
         begin_series(out, "perf_sample_function_ratio", sampler, &separator);
         exposition_label(out, &separator, "function", rank->name);
         exposition_label(out, &separator, "file", rank->image->shown_path);
-        exposition_value(out, separator, (uint64_t)(score_of(rank, NULL) / (double)extract.weight * NS_PER_SECOND),
-                         1e-9);
+        exposition_value(out, separator,
+                         (uint64_t)(MIN(score_of(rank, NULL) / (double)extract.weight, 1) * NS_PER_SECOND), 1e-9);
     }
     return 0;
 }
