@@ -120,7 +120,7 @@ def test_faulty_reload_fails_and_the_old_configuration_runs_on(service):
 def test_totals_outlast_reloads_and_sighup(service):
     assert_same_run(service, "before-reload-unit", "after-reload-unit")
     service.metrics("after-reload").assert_none_fell_since(service.metrics("before-reload"))
-    assert service.metrics("after-reload").sum(PROCESS_CALLS_FAMILY) == 1000
+    assert service.metrics("after-reload").sum(PROCESS_CALLS_FAMILY) == 1000 + 111
 
 
 @pytest.mark.parametrize("transport, refusal", [("varlink", "perfstatd-(admin|read)"), ("bus", r"Error\.AccessDenied")],

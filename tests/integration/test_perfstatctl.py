@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-from support import machine
+from support import machine, processes
 from support.daemon import assert_no_sanitizer_report
 from support.replies import total
 from support.waiting import PATIENCE_SECONDS, wait_for
@@ -539,8 +539,7 @@ def test_stat_of_own_events_counts_up_to_the_interrupt(ctl, workload):
     ctl("set", "daemon", "Interval=1h")
     stat = ctl.start("stat", "-e", CALLS, "-p", str(workload.pid))
     # The second connection is made once the group counts.
-    wait_for(lambda: sum("socket" in os.readlink(fd) for fd in Path(f"/proc/{stat.pid}/fd").iterdir()) == 2,
-             "the watch")
+    wait_for(lambda: sum("socket" in target for target in processes.descriptors(stat.pid).values()) == 2, "the watch")
     workload.do("call", 777)
     stat.send_signal(signal.SIGINT)
     assert counts_in(finish(stat)[0].split("Summary of ")[1], CALLS) == [777]

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from support.perf_data import Recording
 from support.sampling import FAST_SAMPLER, assert_split, build_id, by_name, folded, run
 
 pytestmark = [pytest.mark.privileged, pytest.mark.tools("gcc", "objcopy")]
@@ -159,9 +161,14 @@ def test_demangling(daemon, build_split, mangled, name):
 
 
 @pytest.mark.parametrize("options", [(), ("-Wl,-z,now", "-fcf-protection", "-Wl,-z,ibtplt")], ids=["lazy", "ibt"])
-def test_plt_entry(daemon, build_split, options):
-    run(build_split(*(options if os.uname().machine == "x86_64" else ())), LIFE, "plt")
-    assert "gnu_get_libc_version@plt" in by_name(top(daemon))
+def test_plt_entry(reader, build_split, tmp_path, options):
+    """From a recording, since some CPUs take no interrupt at a lone jump."""
+    program = build_split("-pie", *(options if os.uname().machine == "x86_64" else ()))
+    entry = int(re.search(r"^(\w+) <gnu_get_libc_version@plt>:", run("objdump", "-d", program), re.M)[1], 16)
+    recording = Recording(build_ids={str(program): build_id(program)})
+    recording.mmap(7, 0x100000, 0x100000, str(program))
+    recording.stack(7, [0x100000 + entry])
+    assert list(by_name(reader.json(recording.write(tmp_path / "perf.data"), "top"))) == ["gnu_get_libc_version@plt"]
 
 
 def test_vdso_and_kernel(daemon, programs):

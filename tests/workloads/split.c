@@ -23,11 +23,11 @@
 void HEAVY(void), light(void), work(void);
 static long milliseconds;
 
-/* A chain of multiplications takes the same time wherever it is placed. */
+/* A chain of multiplications takes the same time wherever it is placed, as long as it stays out of memory. */
 static inline __attribute__((always_inline)) void spin(long steps) {
     volatile unsigned long seed = 3;
-    unsigned long value = seed;
-    while (steps-- > 0) {
+    register unsigned long value = seed;
+    for (register long left = steps; left > 0; left--) {
         value *= value + 1;
         __asm__ volatile("" : "+r"(value));
     }
@@ -41,7 +41,11 @@ APART void light(void) {
     spin(STEPS);
 }
 
+/* Rounds of one length could fall in step with a sampling timer. */
 APART void work(void) {
+    static unsigned long seed;
+    seed = seed * 6364136223846793005U + 1;
+    spin((long)(seed >> 32) % STEPS);
     HEAVY();
     light();
 }
