@@ -208,6 +208,7 @@ int manager_run(const Startup *startup, Error *error) {
     CLEANUP(manager_clear)
     Manager manager = {.startup = startup, .control_fd = -1, .wake_fd = -1, .hotplug_fd = -1, .recording_fd = -1};
     (void)signal(SIGPIPE, SIG_IGN);
+    topology_leave_isolated_cpus();
     int r = separate_privileges(&manager, error);
     if (r < 0)
         return r;

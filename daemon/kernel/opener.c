@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "kernel/privileged.h"
+#include "pmu/topology.h"
 #include "settings/sources.h"
 
 #define REQUEST_BODY_MAX DOCUMENT_FILE_MAX
@@ -139,6 +140,7 @@ int opener_serve(const Paths *paths, int socket) {
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 
+    topology_leave_isolated_cpus();
     int r = privileged_shed_capabilities();
     while (r == 0) {
         CLEANUP(message_clear) Message request = {0}, reply = {0};

@@ -1,5 +1,8 @@
 #include "pmu/topology.h"
 
+#include <fcntl.h>
+#include <sched.h>
+
 #include "common/file.h"
 #include "common/parse.h"
 #include "common/text.h"
@@ -94,13 +97,27 @@ int topology_read_online(int sysfs_fd, CpuMask *online) {
     return read_cpu_list(sysfs_fd, CPU_DIRECTORY, "online", online);
 }
 
+/* Either may be missing, and an empty nohz_full reads "(null)". */
+static void read_isolated(int sysfs_fd, const char *directory, CpuMask *isolated) {
+    (void)read_cpu_list(sysfs_fd, directory, "isolated", isolated);
+    (void)read_cpu_list(sysfs_fd, directory, "nohz_full", isolated);
+}
+
+void topology_leave_isolated_cpus(void) {
+    CpuMask isolated = {0}, allowed = {0};
+    read_isolated(AT_FDCWD, "/sys/" CPU_DIRECTORY, &isolated);
+    if (cpu_mask_count(&isolated) == 0 || sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed) < 0)
+        return;
+    cpu_mask_subtract(&allowed, &isolated);
+    /* This fails, and so changes nothing, where the administrator allows only isolated ones. */
+    (void)sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+}
+
 int topology_read(Topology *topology, int sysfs_fd) {
     int r = topology_read_online(sysfs_fd, &topology->online);
     if (r < 0)
         return r;
-    /* Either may be missing, and an empty nohz_full reads "(null)". */
-    (void)read_cpu_list(sysfs_fd, CPU_DIRECTORY, "isolated", &topology->isolated);
-    (void)read_cpu_list(sysfs_fd, CPU_DIRECTORY, "nohz_full", &topology->isolated);
+    read_isolated(sysfs_fd, CPU_DIRECTORY, &topology->isolated);
 
     CPU_MASK_FOREACH(cpu, &topology->online) {
         if (!VECTOR_RESERVE(topology->cpus, (size_t)cpu + 1))

@@ -65,3 +65,6 @@ int roll_up_parse(const char *text, RollUp *ret);
 /* The row of a roll-up that `place` adds to. A place wider than the roll-up keeps a row of its own. */
 Place place_roll_up(Place place, RollUp by);
 int place_compare(const Place *a, const Place *b);
+
+/* Keeps this thread, and those that it starts, off them. The scheduler does not, for those of nohz_full=. */
+void topology_leave_isolated_cpus(void);

@@ -138,6 +138,7 @@ def test_isolated_cpus_are_left_alone_unless_named(x86_guest):
         work pin 0
         settle
         save summary /v1/summary?by=cpu
+        grep -h Cpus_allowed_list /proc/$daemon/task/*/status | sort -u >allowed.reply
         mkfifo nothing
         busybox sh <<'END'
         interrupts_of_cpu6() { while read -r name _ _ _ _ _ _ count _; do
@@ -149,6 +150,7 @@ def test_isolated_cpus_are_left_alone_unless_named(x86_guest):
         """, kernel_arguments="isolcpus=3 nohz_full=6")
     assert calls_by_cpu(saved.json("summary")) == {0: 0, 1: 0, 2: 20, 4: 0, 5: 0, 7: 0}
     assert calls_by_cpu(saved.json("summary"), "named") == {3: 30}
+    assert saved.fields("allowed", ":") == {"Cpus_allowed_list": "0-2,4-5,7"}
     # Each of the 20 intervals would have interrupted CPU 6. So may a program that starts, hence the shell builtins.
     assert saved.json("after") - saved.json("before") < 10
 

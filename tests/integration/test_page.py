@@ -248,7 +248,7 @@ def test_a_pause_shows_in_units_and_samples_over_a_whole_day(tree, visit, start_
     daemon.control.call("Pause")
     page = visit(daemon, view="units", range=86400)
     wait_for(lambda: page.texts("p.doubt:not([hidden])") == ["Counting was paused in the last interval."], "the note")
-    time.sleep(1.5)
+    time.sleep(2.5)  # a slice may end a second after its last sample
     page.press("Overview")
     assert "no samples" in page.texts(".reading")[0]
 
