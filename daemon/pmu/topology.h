@@ -66,5 +66,5 @@ int roll_up_parse(const char *text, RollUp *ret);
 Place place_roll_up(Place place, RollUp by);
 int place_compare(const Place *a, const Place *b);
 
-/* Keeps this thread, and those that it starts, off them. The scheduler does not, for those of nohz_full=. */
+/* Keeps this thread, and those that it starts, off isolated CPUs. The scheduler would use those of nohz_full=. */
 void topology_leave_isolated_cpus(void);

@@ -60,4 +60,4 @@ class Metrics:
 
     def assert_none_fell_since(self, earlier):
         for key, value in self.event_series().items():
-            assert not key[0].endswith("_total") or value >= earlier.samples.get(key, 0), key
+            assert key[0].startswith("perf_metric_") or value >= earlier.samples.get(key, 0), key
